@@ -1,0 +1,107 @@
+from collections.abc import Sequence
+from typing import Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "BOX_UNIT",
+    "LEAVES",
+    "MAX_FERNS",
+    "MAX_FILE_BYTES",
+    "MAX_PIXELS",
+    "MAX_THREADS",
+    "SCORE_UNIT",
+    "VERSION",
+    "Model",
+    "Options",
+    "Table",
+    "Window",
+    "cap_simd_level",
+    "num_threads",
+    "render",
+    "set_num_threads",
+    "simd_level",
+    "simd_levels",
+]
+
+_Bytes: TypeAlias = NDArray[np.uint8]
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.int64]
+
+VERSION: str
+MAX_PIXELS: int
+MAX_THREADS: int
+MAX_FERNS: int
+MAX_FILE_BYTES: int
+LEAVES: int
+SCORE_UNIT: float
+BOX_UNIT: float
+
+def simd_level() -> str: ...
+def simd_levels() -> list[str]: ...
+def cap_simd_level(name: str) -> None: ...
+def num_threads() -> int: ...
+def set_num_threads(count: int) -> None: ...
+def render(
+    pictures: _Bytes, chosen: _Indices, poses: NDArray[np.float32], size: Sequence[int]
+) -> _Bytes: ...
+
+@final
+class Options:
+    def __new__(
+        cls,
+        min_size: float | None,
+        max_size: float | None,
+        region: Sequence[float] | None,
+        scale_step: float | None,
+        threshold: float | None,
+        miss_rate: float | None,
+        group: bool,
+        clip: bool,
+    ) -> Self: ...
+
+@final
+class Model:
+    def __new__(cls, header: str, tables: Sequence[Sequence[bytes]]) -> Self: ...
+    @staticmethod
+    def from_bytes(data: bytes) -> Model: ...
+    def to_bytes(self) -> bytes: ...
+    def header(self) -> str: ...
+    def tables(self) -> list[list[bytes]]: ...
+    def detect(
+        self, images: Sequence[tuple[_Bytes, bool]], options: Options
+    ) -> list[tuple[_Floats, _Floats, _Indices, int, int]]: ...
+    def score(self, pixels: _Bytes, bgr: bool, boxes: _Floats, index: int) -> _Floats: ...
+    def classify(
+        self, patches: _Bytes, index: int, miss_rate: float | None
+    ) -> tuple[NDArray[np.bool_], NDArray[np.int16]]: ...
+    def mine(
+        self,
+        scenes: Sequence[tuple[_Bytes, _Floats, _Floats]],
+        variants: _Floats,
+        seeds: NDArray[np.uint64],
+        keep: float,
+        limit: int,
+        overlap: float,
+    ) -> tuple[_Bytes, NDArray[np.int16], int, int]: ...
+
+@final
+class Window:
+    def __new__(cls, size: Sequence[int], color: bool, planes: Sequence[str]) -> Self: ...
+    @property
+    def patch_len(self) -> int: ...
+    def patches(self, crops: _Bytes) -> _Bytes: ...
+    def table(self, patches: _Bytes) -> Table: ...
+    def best_fern(
+        self,
+        positives: tuple[_Bytes, _Indices],
+        negatives: tuple[_Bytes, _Indices],
+        candidates: int,
+        refinements: int,
+        seed: int,
+    ) -> bytes: ...
+
+@final
+class Table:
+    def leaves(self, fern: bytes) -> _Bytes: ...

@@ -1,0 +1,1 @@
+"""Boosting and sequential decisions, over any source of measurements."""

@@ -1,0 +1,170 @@
+"""The one image reader: paths, Pillow images and arrays all become 8-bit pixels here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waldvision import _core
+from waldvision.data.files import StrPath
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+Pixels: TypeAlias = NDArray[np.uint8]
+ImageLike: TypeAlias = "StrPath | Image.Image | NDArray[Any]"
+
+IMAGE_SUFFIXES = frozenset(
+    ".avif .bmp .gif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()
+)
+_BIT_DEPTHS = (8, 10, 12, 14, 16)
+# Resampling and filtering leave floats a little outside their range.
+_OVERSHOOT = 0.05
+_DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+
+
+def read_image(image: ImageLike, *, bgr: bool = False) -> Pixels:
+    """Read an image by the rules that detection and training use.
+
+    Parameters
+    ----------
+    image : path, Pillow image or array
+        Arrays are (H, W), (H, W, 1), RGB or RGBA. Files and Pillow images are turned upright by
+        their EXIF orientation. Alpha is ignored. Integers are scaled from the fewest of 8, 10, 12,
+        14 and 16 bits that hold their maximum. Floats run from 0 to 1 or from 0 to 255.
+    bgr : bool
+        The array is in OpenCV's channel order. Files and Pillow images know their own.
+
+    Returns
+    -------
+    (H, W) or (H, W, 3) uint8 array
+        Grey or RGB.
+
+    Examples
+    --------
+    >>> read_image(np.array([[0, 2048, 4095]], np.uint16))
+    array([[  0, 128, 255]], dtype=uint8)
+    """
+    pixels, bgr = as_pixels(image, bgr)
+    if pixels.shape[2] == 1:
+        return pixels[..., 0]
+    return np.ascontiguousarray(pixels[..., 2::-1] if bgr else pixels[..., :3])
+
+
+def as_pixels(image: ImageLike, bgr: bool = False) -> tuple[Pixels, bool]:
+    """Contiguous (H, W, C) pixels, copied only if need be, and whether they are in BGR order."""
+    if isinstance(image, np.ndarray):
+        return _from_array(image, bgr, "image")
+    if isinstance(image, str | os.PathLike):
+        with open_image(image) as opened:
+            array = _decode(opened, str(image))
+        return _from_array(array, False, str(image))
+
+    from PIL import Image
+
+    if isinstance(image, Image.Image):
+        return _from_array(_decode(image, "image"), False, "image")
+    if image is None:
+        raise TypeError("image is None; cv2.imread returns that for a file that it cannot read")
+    raise TypeError(f"image must be a path, a Pillow image or an array, not {type(image).__name__}")
+
+
+@contextmanager
+def open_image(path: StrPath) -> Iterator[Image.Image]:
+    """Open a file with Pillow; whatever goes wrong with it inside the block names the file."""
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        with Image.open(path) as image:
+            yield image
+    except Image.DecompressionBombError as error:
+        raise ValueError(
+            f"{path}: over the limit of {2 * (Image.MAX_IMAGE_PIXELS or 0)} pixels for files; "
+            "if you trust it, raise PIL.Image.MAX_IMAGE_PIXELS"
+        ) from error
+    except UnidentifiedImageError as error:
+        raise OSError(f"{path}: not an image, or in a format that Pillow cannot read") from error
+    except MemoryError:
+        raise
+    # Pillow's decoders report damage with many kinds of exception.
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise type(error)(f"{path}: {error.strerror}") from None
+        raise OSError(f"{path}: cannot decode the image: {error}") from error
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height == 0:
+        raise ValueError(f"{name} is empty ({width}x{height})")
+    if width * height > _core.MAX_PIXELS:
+        raise ValueError(
+            f"{name} is {width}x{height}, over the limit of {_core.MAX_PIXELS} pixels; "
+            "cut it into parts"
+        )
+
+
+def _decode(image: Image.Image, name: str) -> NDArray[Any]:
+    from PIL import ExifTags, ImageOps
+
+    _check_size(*image.size, name)
+    image.load()
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode in ("1", "LA"):
+        image = image.convert("L")
+    elif image.mode in ("P", "PA"):
+        # Straight to RGB, Pillow warns about transparent palette entries.
+        image = image.convert("RGBA")
+    elif image.mode not in ("L", "RGB", "RGBA", *_DEEP_MODES):
+        image = image.convert("RGB")
+    return np.asarray(image)
+
+
+def _from_array(array: NDArray[Any], bgr: bool, name: str) -> tuple[Pixels, bool]:
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4):
+        raise ValueError(
+            f"{name} must have shape (H, W), (H, W, 1), (H, W, 3) or (H, W, 4), not {array.shape}"
+        )
+    _check_size(array.shape[1], array.shape[0], name)
+    if array.shape[2] == 3 and array.strides[2] < 0:
+        # frame[..., ::-1]: undoing the view is free, and copying it is slower than detecting.
+        array, bgr = array[..., ::-1], not bgr
+    if array.dtype != np.uint8:
+        array = _to_8_bits(array[..., :3], name)
+    return np.ascontiguousarray(array), bgr
+
+
+def _to_8_bits(array: NDArray[Any], name: str) -> Pixels:
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold integers, floats or booleans, not {array.dtype}")
+    white = _white_level(float(array.min()), float(array.max()), array.dtype.kind, name)
+    pixels = np.empty(array.shape, np.uint8)
+    # In bands, so that no float copy of a large image exists.
+    band = max(1, 2**16 // array.shape[1])
+    for top in range(0, len(array), band):
+        scaled = np.multiply(array[top : top + band], 255 / white, dtype=np.float32)
+        pixels[top : top + band] = np.rint(scaled.clip(0, 255, out=scaled), out=scaled)
+    return pixels
+
+
+def _white_level(low: float, high: float, kind: str, name: str) -> float:
+    if not np.isfinite([low, high]).all():
+        raise ValueError(f"{name} holds NaN or infinity; replace those values")
+    if kind == "b":
+        return 1
+    if kind == "f":
+        white, rule = 1 if high <= 2 else 255, "floats must run from 0 to 1 or from 0 to 255"
+        valid = low >= -_OVERSHOOT * white and high <= (1 + _OVERSHOOT) * white
+    else:
+        white = 2 ** next((bits for bits in _BIT_DEPTHS if high < 2**bits), 16) - 1
+        rule, valid = "integers must run from 0 to at most 65535", low >= 0 and high <= white
+    if not valid:
+        raise ValueError(f"{name} has values from {low:g} to {high:g}, but {rule}; rescale it")
+    return white

@@ -1,0 +1,1 @@
+"""WaldBoost object detection and its training."""

@@ -1,0 +1,64 @@
+//! `waldvision._core`: checks and converts arguments and releases the GIL. No algorithm lives here.
+
+mod convert;
+mod detect;
+mod train;
+
+use pyo3::prelude::*;
+use waldvision::{simd, threads};
+
+use convert::OrRaise;
+
+#[pyfunction]
+fn simd_level() -> PyResult<&'static str> {
+    waldvision::check_environment().or_raise()?;
+    Ok(simd::level_name())
+}
+
+#[pyfunction]
+fn simd_levels() -> Vec<&'static str> {
+    simd::available_levels()
+}
+
+#[pyfunction]
+fn cap_simd_level(name: &str) -> PyResult<()> {
+    simd::cap_level(name).or_raise()
+}
+
+#[pyfunction]
+fn num_threads() -> PyResult<usize> {
+    waldvision::check_environment().or_raise()?;
+    Ok(threads::count())
+}
+
+#[pyfunction]
+fn set_num_threads(count: usize) -> PyResult<()> {
+    threads::set_count(count).or_raise()
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::detect::{Model, Options};
+    #[pymodule_export]
+    use super::train::{Table, Window, render};
+    #[pymodule_export]
+    use super::{cap_simd_level, num_threads, set_num_threads, simd_level, simd_levels};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_PIXELS: usize = waldvision::image::MAX_PIXELS;
+    #[pymodule_export]
+    const MAX_THREADS: usize = waldvision::threads::MAX_THREADS;
+    #[pymodule_export]
+    const MAX_FERNS: usize = waldvision::detect::MAX_FERNS;
+    #[pymodule_export]
+    const MAX_FILE_BYTES: usize = waldvision::detect::MAX_FILE_BYTES;
+    #[pymodule_export]
+    const LEAVES: usize = waldvision::boost::LEAVES;
+    #[pymodule_export]
+    const SCORE_UNIT: f64 = waldvision::detect::SCORE_UNIT;
+    #[pymodule_export]
+    const BOX_UNIT: f64 = waldvision::detect::BOX_UNIT;
+}

@@ -1,0 +1,86 @@
+//! Merges the overlapping windows of one object into one box.
+//!
+//! Best first, a window joins the best earlier leader that it overlaps, or else becomes a leader.
+//! Members that agree closely with their leader vote on its box and add to its score.
+
+use super::{Class, Detection};
+use crate::Rect;
+
+/// A window with this share of its or the leader's area inside the other is the same object.
+const NESTED: f64 = 0.7;
+/// The overlap with its leader from which a member votes.
+const AGREEMENT: f64 = 0.5;
+/// The score deficit at which a member's vote counts 1/e.
+const VOTE_FALLOFF: f64 = 4.0;
+
+struct Group {
+    leader: Detection,
+    edges: [f64; 4],
+    weight: f64,
+    votes: f64,
+}
+
+/// The leaders that touch each square of a grid, which keeps grouping linear in crowded images.
+struct Neighbourhoods {
+    side: f64,
+    counts: [usize; 2],
+    squares: Vec<Vec<usize>>,
+}
+
+impl Neighbourhoods {
+    fn new(windows: &[Detection]) -> Self {
+        let extent = windows
+            .iter()
+            .fold([1.0f64; 2], |[x, y], w| [x.max(w.rect.right), y.max(w.rect.bottom)]);
+        let count = windows.len().max(1) as f64;
+        let typical = (windows.iter().map(|window| window.rect.area()).sum::<f64>() / count).sqrt();
+        let side = typical.max((extent[0] * extent[1] / count).sqrt());
+        let counts = extent.map(|length| (length / side) as usize + 1);
+        Self { side, counts, squares: vec![Vec::new(); counts[0] * counts[1]] }
+    }
+
+    fn touched(&self, rect: Rect) -> impl Iterator<Item = usize> + use<> {
+        let square = |at: f64, axis: usize| ((at / self.side) as usize).min(self.counts[axis] - 1);
+        let (across, pitch) = (square(rect.left, 0)..=square(rect.right, 0), self.counts[0]);
+        (square(rect.top, 1)..=square(rect.bottom, 1))
+            .flat_map(move |y| across.clone().map(move |x| y * pitch + x))
+    }
+}
+
+/// Groups windows of one class, which must come best first.
+pub(super) fn group(windows: &[Detection], class: &Class) -> Vec<Detection> {
+    let mut groups: Vec<Group> = Vec::new();
+    let mut neighbourhoods = Neighbourhoods::new(windows);
+    for window in windows {
+        let rect = window.rect;
+        let same_object = |&&index: &&usize| {
+            let leader = &groups[index].leader.rect;
+            rect.overlap(leader) > class.overlap
+                || rect.shared_area(leader) > NESTED * rect.area().min(leader.area())
+        };
+        let squares = neighbourhoods.touched(rect).map(|square| &neighbourhoods.squares[square]);
+        let Some(&index) = squares.filter_map(|leaders| leaders.iter().find(same_object)).min()
+        else {
+            for square in neighbourhoods.touched(rect) {
+                neighbourhoods.squares[square].push(groups.len());
+            }
+            groups.push(Group { leader: *window, edges: rect.into(), weight: 1.0, votes: 1.0 });
+            continue;
+        };
+        let group = &mut groups[index];
+        if rect.overlap(&group.leader.rect) > AGREEMENT {
+            let weight = ((window.score - group.leader.score) / VOTE_FALLOFF).exp();
+            for (sum, edge) in group.edges.iter_mut().zip(<[f64; 4]>::from(rect)) {
+                *sum += weight * edge;
+            }
+            group.weight += weight;
+            group.votes += 1.0;
+        }
+    }
+    let merged = |group: Group| Detection {
+        rect: group.edges.map(|sum| sum / group.weight).into(),
+        score: group.leader.score + class.support * group.votes.ln(),
+        class: group.leader.class,
+    };
+    groups.into_iter().map(merged).collect()
+}

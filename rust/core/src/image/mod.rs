@@ -1,0 +1,16 @@
+//! Pixels: views, pyramids, integral images, feature planes and warps.
+
+mod channels;
+mod integral;
+pub mod planes;
+mod pyramid;
+mod resample;
+mod view;
+mod warp;
+
+pub(crate) use channels::Channels;
+pub use integral::Integral;
+pub use pyramid::Pyramid;
+pub(crate) use pyramid::{Region, Resampler};
+pub use view::{ImageView, Layout, MAX_PIXELS};
+pub use warp::{Pose, render};
