@@ -1,5 +1,6 @@
 """Computer vision under a time budget: spend computation only where the answer is in doubt."""
 
+from waldvision import plot
 from waldvision._core import VERSION as __version__
 from waldvision.data.images import read_image
 from waldvision.detect.detections import Detections
@@ -11,6 +12,7 @@ __all__ = [
     "Detector",
     "__version__",
     "num_threads",
+    "plot",
     "read_image",
     "set_num_threads",
     "simd_level",

@@ -35,4 +35,4 @@ def draw_by_weight(weights: Weights, count: int, rng: np.random.Generator) -> ND
     """
     totals = np.cumsum(weights)
     marks = (np.arange(count) + rng.random()) * (totals[-1] / count)
-    return np.searchsorted(totals[:-1], marks, side="right").astype(np.int64)
+    return np.asarray(np.searchsorted(totals[:-1], marks, side="right"), np.int64)

@@ -24,6 +24,7 @@ class Pool(Generic[M]):
         self.samples: Samples = np.empty(0)
         self.rows: NDArray[np.intp] = np.empty(0, np.intp)
         self.scores: Scores = np.empty(0, np.int32)
+        self._undecided: NDArray[np.bool_] = np.empty(0, bool)
         #: How many samples the last refill brought, and whether that was too few.
         self.last_drawn, self.short = 0, False
 
@@ -39,7 +40,10 @@ class Pool(Generic[M]):
         samples, scores = self._source.draw(
             wanted, stages, positive=self._positive, held_out=self._held_out
         )
-        self.last_drawn, self.short = len(scores), undecided + len(scores) <= _REFILL_BELOW * self.size
+        self.last_drawn, self.short = (
+            len(scores),
+            undecided + len(scores) <= _REFILL_BELOW * self.size,
+        )
         self._retry_at = len(stages) * _RETRY_GROWTH + 1 if self.short else 0
         if len(scores) == 0:
             return
@@ -60,7 +64,7 @@ class Pool(Generic[M]):
     def clear(self) -> None:
         """Drop all members, and the memory that they hold."""
         self.samples, self.rows, self.scores = np.empty(0), self.rows[:0], self.scores[:0]
-        self._undecided: NDArray[np.bool_] = np.empty(0, bool)
+        self._undecided = np.empty(0, bool)
         self._measure = lambda measurement: np.empty(0, np.intp)
 
     def measure(self, measurement: M) -> NDArray[Any]:

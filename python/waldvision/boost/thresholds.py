@@ -76,7 +76,7 @@ def _decided_bins(
     allowance: float,
     power: float,
 ) -> int:
-    """How many leading score bins can be decided, given the counts that it is right and wrong for."""
+    """How many leading score bins can be decided, given the right and wrong samples in each."""
     # A cut just before the k-th of n samples loses k / (n + 1) of unseen ones, even for k = 1.
     lost = wrong_mass * (np.cumsum(wrong) + 1) / (wrong.sum() + 1)
     left = 1 - np.cumsum(right) / (right.sum() + 1)

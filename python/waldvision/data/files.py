@@ -1,7 +1,7 @@
-"""Writing files so that a failure never leaves half of one."""
+"""Finding files, and writing them so that a failure never leaves half of one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,3 +26,29 @@ def replacing(path: StrPath) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def files_in(folder: Path, suffixes: Container[str], skip: Path | None = None) -> Iterator[Path]:
+    """The files with such a suffix at any depth, in order, but for hidden ones and ``skip``."""
+
+    def refuse(error: OSError) -> None:
+        raise type(error)(f"{error.filename}: {error.strerror}")
+
+    seen = {skip.resolve()} if skip else set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        # Links are followed, since data sets are often put together from them, but only once.
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for name in sorted(names):
+            if not name.startswith(".") and (path := Path(parent, name)).suffix.lower() in suffixes:
+                yield path
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from None

@@ -20,7 +20,8 @@ Pixels: TypeAlias = NDArray[np.uint8]
 ImageLike: TypeAlias = "StrPath | Image.Image | NDArray[Any]"
 
 IMAGE_SUFFIXES = frozenset(
-    ".avif .bmp .gif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()
+    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
+    | {".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 _BIT_DEPTHS = (8, 10, 12, 14, 16)
 # Resampling and filtering leave floats a little outside their range.
@@ -112,7 +113,13 @@ def _decode(image: Image.Image, name: str) -> NDArray[Any]:
     from PIL import ExifTags, ImageOps
 
     _check_size(*image.size, name)
-    image.load()
+    filename = getattr(image, "filename", "")
+    try:
+        # With a name, Pillow maps the file into memory and then scrambles a sideways TIFF.
+        vars(image)["filename"] = ""
+        image.load()
+    finally:
+        vars(image)["filename"] = filename
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode in ("1", "LA"):

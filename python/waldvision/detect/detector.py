@@ -69,7 +69,9 @@ class Detector:
     def pretrained(cls, name: str) -> Self:
         """Load a model that comes with the package: "face"."""
         if name not in pretrained_names():
-            raise ValueError(f"no bundled model is named {name!r}; choose from {pretrained_names()}")
+            raise ValueError(
+                f"no bundled model is named {name!r}; choose from {pretrained_names()}"
+            )
         return cls.load(_BUNDLED / f"{name}.safetensors")
 
     @classmethod
@@ -201,7 +203,9 @@ class Detector:
         results = []
         remaining = iter(images)
         while chunk := _read_chunk(remaining, bool(bgr)):
-            for (pixels, swapped), raw in zip(chunk, self._model.detect(chunk, settings), strict=True):
+            for (pixels, swapped), raw in zip(
+                chunk, self._model.detect(chunk, settings), strict=True
+            ):
                 boxes, scores, classes, windows, evaluations = raw
                 found = Detections(boxes, scores, self._labels[classes], windows, evaluations)
                 if final is not None:
@@ -264,7 +268,9 @@ def _read_chunk(images: Iterable[ImageLike], bgr: bool) -> list[tuple[Pixels, bo
     return chunk
 
 
-def _decide(found: Detections, final: FinalClassifier, image: Pixels, threshold: float) -> Detections:
+def _decide(
+    found: Detections, final: FinalClassifier, image: Pixels, threshold: float
+) -> Detections:
     if math.isnan(threshold):
         raise ValueError("threshold must not be NaN")
     if len(found) == 0:

@@ -100,13 +100,14 @@ class Miner:
     def _variants(self, count: int) -> NDArray[np.float64]:
         settings, rng = self._settings, self._rng
         turns = np.where(rng.random(count) < settings.turned, rng.integers(1, 4, count), 0)
+        low, high = np.log(settings.smallest)
         spreads = [settings.stretch, settings.gamma, settings.gain]
         return np.column_stack(
             [
                 turns % 2,
                 rng.integers(2, size=count),
                 turns // 2,
-                np.exp(rng.uniform(*np.log(settings.smallest), count)),
+                np.exp(rng.uniform(low, high, count)),
                 np.full(count, settings.largest),
                 np.exp(rng.normal(0, spreads, (count, 3)).clip(-0.6, 0.6)),
             ]

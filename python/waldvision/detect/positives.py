@@ -30,6 +30,8 @@ class Jitter:
     blurred: float = 0.2
     covered: float = 0.0
     cut: float = 0.05
+    #: Half the variance of the strongest blur, in square window pixels.
+    blur: float = 0.6
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,15 @@ class Objects:
         """Crops of the window's size, and for each what box regression should answer."""
         # Whole rounds first, so that every object is used about equally often.
         rounds, rest = divmod(count, len(self.rows))
-        rows = np.concatenate([np.tile(self.rows, rounds), rng.choice(self.rows, rest, replace=False)])
+        rows = np.concatenate(
+            [np.tile(self.rows, rounds), rng.choice(self.rows, rest, replace=False)]
+        )
         boxes, nominal = self.boxes[rows], np.array(spec.object)
         middles, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
 
-        scale = np.sqrt(sizes.prod(1) / nominal.prod()) * np.exp(jitter.scale * rng.uniform(-1, 1, count))
+        scale = np.sqrt(sizes.prod(1) / nominal.prod()) * np.exp(
+            jitter.scale * rng.uniform(-1, 1, count)
+        )
         steps = scale[:, None] * np.exp(np.outer(rng.normal(0, jitter.aspect, count), [1, -1]))
         shifts = jitter.shift * rng.uniform(-1, 1, (count, 2))
         angle = np.radians(rng.normal(0, jitter.roll, count))
@@ -79,7 +85,11 @@ class Objects:
 
 
 def _lighting(count: int, jitter: Jitter, rng: np.random.Generator) -> NDArray[np.float64]:
-    blur = np.where(rng.random(count) < jitter.blurred, rng.uniform(-0.1, 1 / 3, count), 0)
+    blur = np.where(
+        rng.random(count) < jitter.blurred,
+        jitter.blur * rng.uniform(-0.3, 1, count) * rng.random(count),
+        0,
+    )
     gain = np.exp(rng.normal(0, jitter.gain, count))
     # The gain pivots on a dark grey, so it changes both brightness and contrast.
     offset = 64 * (1 - gain) + rng.normal(0, jitter.offset, count)
@@ -98,7 +108,8 @@ def _cover(crops: Pixels, share: float, rng: np.random.Generator) -> None:
     radius = rng.uniform(0.35, 0.9, (len(chosen), 2)).astype(np.float32)
     middle = np.hstack([np.cos(angle), np.sin(angle)]) * rng.uniform(0.8, 1.2, (len(chosen), 1))
     across, down = (
-        ((np.linspace(-1, 1, length) - middle[:, [axis]]) / radius[:, [axis]]).astype(np.float32) ** 2
+        ((np.linspace(-1, 1, length) - middle[:, [axis]]) / radius[:, [axis]]).astype(np.float32)
+        ** 2
         for axis, length in enumerate((width, height))
     )
     hidden = down[:, :, None] < 1 - across[:, None, :]
@@ -108,7 +119,7 @@ def _cover(crops: Pixels, share: float, rng: np.random.Generator) -> None:
 
 
 def _cut(crops: Pixels, share: float, spec: ObjectClass, rng: np.random.Generator) -> None:
-    """Let the image end inside some crops; the scanner then sees its last row or column repeated."""
+    """Let the image end inside some crops; the scanner then sees its edge repeated."""
     chosen = _some(len(crops), share, rng)
     sides = rng.integers(4, size=len(chosen))
     for side, turned in enumerate(np.rot90(crops, k, (1, 2)) for k in range(4)):

@@ -32,7 +32,9 @@ def box_ferns(
         sides = [np.flatnonzero(worst > 0), np.flatnonzero(worst < 0)]
         if not all(map(len, sides)):
             return
-        fern = source.select(*(Weighted(patches, rows, worst[rows] / worst[rows].sum()) for rows in sides))
+        fern = source.select(
+            *(Weighted(patches, rows, worst[rows] / worst[rows].sum()) for rows in sides)
+        )
         leaves = measure(fern).astype(np.intp)
         counts = np.bincount(leaves, minlength=source.bins) + _PRIOR_SAMPLES
         means = np.array([np.bincount(leaves, error, source.bins) for error in errors]) / counts

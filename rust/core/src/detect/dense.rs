@@ -60,17 +60,17 @@ pub(super) fn cut_patch(
     patch: &mut [u8],
 ) {
     let [across, down] = window.cells();
-    // Copies of fixed length need no call. What spills past a row is overwritten by the next.
-    let mut to = 0;
+    let pitch = grid.cells[0];
+    // Copies of fixed length need no call. What spills past a row is overwritten by the start of
+    // the next, which is why the strips go from right to left.
     for plane in 0..window.sources() {
-        let mut from = offset + plane * grid.stride;
-        for _ in 0..down {
-            let mut x = 0;
-            while x < across {
-                patch[to + x..to + x + COPY].copy_from_slice(&planes[from + x..from + x + COPY]);
-                x += COPY;
+        for strip in (0..across.div_ceil(COPY)).rev() {
+            let from = &planes[offset + plane * grid.stride + strip * COPY..];
+            let to = &mut patch[plane * across * down + strip * COPY..];
+            for row in 0..down {
+                to[row * across..row * across + COPY]
+                    .copy_from_slice(&from[row * pitch..row * pitch + COPY]);
             }
-            (from, to) = (from + grid.cells[0], to + across);
         }
     }
 }

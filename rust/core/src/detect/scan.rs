@@ -13,7 +13,7 @@ use crate::simd::{Scratch, vectorized};
 use crate::{Rect, Result, threads};
 
 /// Ferns that run on adjacent windows before the survivors are packed.
-const DENSE_FERNS: usize = 48;
+const DENSE_FERNS: usize = 56;
 
 /// What a scan had to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,10 +64,7 @@ impl<'a> Scan<'a> {
         let threshold_set = model.threshold_set(miss_rate)?;
         let plan = Plan::new(&model.header.classes, [image.width(), image.height()], sizes)?;
         let heads = model.cascades.iter().map(|cascade| {
-            let ferns = &cascade.ferns[..cascade
-                .ferns
-                .len()
-                .min(std::env::var("DF").map_or(DENSE_FERNS, |v| v.parse().unwrap()))];
+            let ferns = &cascade.ferns[..cascade.ferns.len().min(DENSE_FERNS)];
             (ferns, Fern::planes(ferns))
         });
         Ok(Self { model, plan, threshold_set, heads: heads.collect(), image })

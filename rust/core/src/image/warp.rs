@@ -6,6 +6,8 @@ use crate::{Result, threads};
 
 /// Crops in one parallel job.
 const JOB_CROPS: usize = 256;
+/// A pass of three taps can give each neighbour a third at most.
+const MAX_BLUR_PASSES: f32 = 16.0;
 
 /// How one crop is taken from a picture.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +16,7 @@ pub struct Pose {
     /// Position in the picture, across and down, as weights of `1`, `u`, `v` and `u * u`, where `u`
     /// and `v` run from -1 to 1 between the crop's edges. The picture's corner is at (0, 0).
     pub mapping: [[f32; 4]; 2],
-    /// The share, at most 1/3, that each neighbour has in a three-tap blur; negative sharpens.
+    /// Half the variance of a blur, in square pixels of the crop; negative sharpens.
     pub blur: f32,
     /// Values become `gain * value + offset`.
     pub gain: f32,
@@ -97,8 +99,9 @@ impl Canvas {
         let bytes = picture.layout().bytes();
         for channel in 0..bytes {
             self.fetch(picture, channel);
-            if pose.blur != 0.0 {
-                self.blur(pose.blur);
+            let passes = (pose.blur.abs() * 3.0).ceil().min(MAX_BLUR_PASSES);
+            for _ in 0..passes as usize {
+                self.blur(pose.blur / passes);
             }
             let lit = self.values.iter().zip(&self.u).zip(&self.v).map(|((value, u), v)| {
                 let gain = pose.gain * (1.0 + pose.shading[0] * u + pose.shading[1] * v);

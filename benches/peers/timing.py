@@ -1,0 +1,26 @@
+"""Side-by-side timing. Machines are noisy, so rivals take turns and each keeps its best time."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+K = TypeVar("K")
+
+
+def best_times(rivals: Mapping[K, Callable[[], object]], rounds: int = 7) -> dict[K, float]:
+    """Seconds for one call of each. A turn lasts at least 20 ms, so that caches are warm."""
+    best = dict.fromkeys(rivals, float("inf"))
+    for _ in range(rounds):
+        for name, call in rivals.items():
+            until = time.perf_counter() + 0.02
+            while (start := time.perf_counter()) < until:
+                call()
+                best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, ready for the docs."""
+    for row in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()
