@@ -26,16 +26,16 @@ from waldvision.detect.training import CascadeTraining, Recipe
 from waldvision.detect.windows import Examples, FernSearch
 
 RECIPE = Recipe(
-    spec=ObjectClass(label="face", window=(24, 24), object=(24, 24), min_size=24, support=0.5),
+    spec=ObjectClass(label="face", window=(28, 28), object=(24, 24), min_size=24, support=1),
     stages=5000,
-    jitter=Jitter(roll=9, turn=0.08, covered=0.15, blurred=0.3),
-    mining=Mining(smallest=(18, 28), passes=4, turned=0.35),
+    jitter=Jitter(roll=9, turn=0.08, gain=0.3, shading=0.1, scale=0.13, covered=0.15, blurred=0.3),
+    mining=Mining(smallest=(13, 28), passes=3, gamma=0.35, stretch=0.15, turned=0.35),
     search=FernSearch(samples=16_384, candidates=3072, refinements=2),
     boosting=Boosting(
         pool=(200_000, 150_000), held_out_pool=(30_000, 6000), weight_cap=30, renew_positives=100
     ),
-    miss_rate=0.15,
-    miss_rates=(0.02, 0.05, 0.1, 0.15, 0.25, 0.35),
+    miss_rate=0.14,
+    miss_rates=(0.02, 0.05, 0.1, 0.14, 0.25, 0.35),
 )
 SOURCES = [
     "FairFace (Kärkkäinen and Joo, 2021; CC BY 4.0)",
@@ -144,8 +144,7 @@ def train(data: Path) -> wv.Detector:
         for split, scenes in backgrounds.items()
     ]
     training = CascadeTraining(parts[0], parts[1], RECIPE)
-    steps = RECIPE.box_ferns + RECIPE.stages * len(RECIPE.miss_rates)
-    for _ in tqdm(training, total=steps, unit="step", disable=None):
+    for _ in tqdm(training, total=training.steps, unit="step", disable=None):
         pass
 
     cascade = training.cascade()

@@ -1,11 +1,14 @@
-"""Python work that mostly waits for the core or a decoder, spread over threads."""
+"""Long jobs: spreading them over threads, and showing their progress."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from waldvision.runtime import num_threads
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,3 +37,10 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def progress_bar(shown: bool | None, **options: Any) -> "tqdm[Any]":
+    """A bar on stderr that appears once a job takes a while. ``None`` shows it on a terminal."""
+    from tqdm import tqdm
+
+    return tqdm(delay=0.5, leave=False, disable=None if shown is None else not shown, **options)

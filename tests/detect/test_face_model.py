@@ -15,7 +15,9 @@ def rows(found):
     return np.c_[found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2], found.scores]
 
 
-@pytest.mark.parametrize(("name", "budget", "least"), [("fddb_dev", 100, 0.84), ("mit_cmu", 10, 0.94)])
+@pytest.mark.parametrize(
+    ("name", "budget", "least"), [("fddb_dev", 100, 0.84), ("mit_cmu", 10, 0.94)]
+)
 def test_recall_on_the_benchmarks(face, shared, scoring, name, budget, least):
     data = scoring["TestSet"].load(shared / "faces/test" / name)
     found = scoring["run"](data, lambda image: rows(face.detect(image, threshold=-np.inf)))

@@ -46,6 +46,10 @@ class Calibration(Generic[M]):
         self.undecided: list[tuple[float, float]] = []
         self._pools = _pools(source, sizes, held_out=True)
 
+    @property
+    def positives(self) -> Pool[M]:
+        return self._pools[0]
+
     def append(self, measurement: M, outputs: NDArray[np.int8]) -> Stage[M]:
         for pool in self._pools:
             pool.refill(self.stages)

@@ -1,27 +1,34 @@
 """The ``waldvision`` command. Data goes to stdout; progress and errors go to stderr."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import click
 
 from waldvision import __version__
-from waldvision.cli.common import report_error
+from waldvision.cli.common import INTERRUPTED, say
 from waldvision.cli.detect import detect
+from waldvision.cli.evaluate import evaluate
 from waldvision.cli.info import info
+from waldvision.cli.train import train
 
-_INTERRUPTED = 130
 
-
-@click.group(commands=[detect, info], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[detect, evaluate, info, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="waldvision")
 def commands() -> None:
     """Computer vision under a time budget."""
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    sys.exit(_run(arguments))
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        sys.exit(_run(arguments))
 
 
 def _run(arguments: Sequence[str] | None) -> int:
@@ -31,10 +38,10 @@ def _run(arguments: Sequence[str] | None) -> int:
         error.show()
         return error.exit_code
     except click.ClickException as error:
-        report_error(error.format_message())
+        say(error.format_message())
         return error.exit_code
     except click.Abort:
-        return _INTERRUPTED
+        return INTERRUPTED
     except (OSError, ValueError) as error:
-        report_error(error)
+        say(error)
         return 1

@@ -1,6 +1,5 @@
 """``waldvision detect``."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
@@ -14,8 +13,9 @@ from tqdm import tqdm
 from waldvision.cli.common import (
     PATH,
     load_model,
+    model_option,
     quiet_option,
-    report_error,
+    say,
     scan_options,
     threads_option,
 )
@@ -24,22 +24,20 @@ from waldvision.data.files import replacing
 from waldvision.data.images import read_image
 from waldvision.data.video import frame_rate, read_video, writing_video
 from waldvision.detect.detector import Detector
-from waldvision.detect.export import Record, write_csv, write_json_lines
-from waldvision.parallel import ordered_map
+from waldvision.detect.export import FORMATS, IMAGE_FORMATS, Record, format_for, write_records
+from waldvision.parallel import ordered_map, progress_bar
 from waldvision.plot import draw_detections
-
-_WRITERS = {"jsonl": write_json_lines, "csv": write_csv}
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATH)
-@click.option("-m", "--model", default="face", show_default=True, help="A file or a bundled name.")
+@model_option
 @click.option("-o", "--output", type=PATH, help="Write the boxes here, not to stdout.")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(list(_WRITERS), case_sensitive=False),
-    help="[default: csv for an output that ends in .csv, else jsonl]",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="voc and yolo fill a folder.  [default: csv for .csv, coco for .json, else jsonl]",
 )
 @click.option("--draw", type=PATH, metavar="FOLDER", help="Save copies with the boxes drawn.")
 @scan_options
@@ -58,29 +56,23 @@ def detect(
 
     A file that cannot be read is reported, the rest go on, and the exit status is 1.
     """
-    run = _Run(load_model(model), options)
+    detector, form = load_model(model), format_for(output, form)
+    run = _Run(detector, options)
     suffix = output.suffix.lower() if output else ""
     if output and (suffix in {*MEDIA_SUFFIXES, ".safetensors"} or _is_among(output, paths)):
         raise ValueError(f"--output {output} is for the list of boxes; for pictures, use --draw")
     inputs = list_inputs(paths, draw, run.fail)
+    if form in IMAGE_FORMATS and (video := next((x for x in inputs if x.is_video), None)):
+        raise ValueError(f"{video.path} is a video, and {form} has no frames; use jsonl or csv")
     if draw:
         draw.mkdir(parents=True, exist_ok=True)
-    write = _WRITERS[form or ("csv" if suffix == ".csv" else "jsonl")]
-    with ExitStack() as stack:
-        file = sys.stdout
-        if output:
-            # Written in place, so that a run that is cut short keeps what it has found.
-            file = stack.enter_context(
-                output.open("w", encoding="utf-8", errors="backslashreplace")
-            )
-        hidden = quiet or None
-        bar = stack.enter_context(tqdm(total=len(inputs), unit="file", delay=0.5, disable=hidden))
-        write(run.records(inputs, bar), file)
+    with progress_bar(False if quiet else None, total=len(inputs), unit="file") as bar:
+        write_records(run.records(inputs, bar), output, form, detector.labels)
     return int(run.failed)
 
 
 def _is_among(output: Path, paths: Sequence[Path]) -> bool:
-    return output.exists() and any(path.exists() and output.samefile(path) for path in paths)
+    return output.is_file() and any(path.exists() and output.samefile(path) for path in paths)
 
 
 class _Run:
@@ -91,7 +83,7 @@ class _Run:
         detector.detect(np.zeros((1, 1), np.uint8), **options)
 
     def fail(self, error: Exception) -> None:
-        report_error(error)
+        say(error)
         self.failed = True
 
     def records(self, inputs: Sequence[Input], bar: "tqdm[Any]") -> Iterator[Record]:

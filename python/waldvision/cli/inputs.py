@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
-from waldvision.data.files import files_in
+from waldvision.data.files import files_in, unique_path
 from waldvision.data.images import IMAGE_SUFFIXES
 from waldvision.data.video import VIDEO_SUFFIXES
 
@@ -60,8 +59,4 @@ def _drawing(wanted: Path, taken: set[str]) -> Path:
     suffix = wanted.suffix.lower()
     if suffix not in (".jpg", ".jpeg", ".png", ".mp4"):
         wanted = wanted.with_suffix(".mp4" if suffix in VIDEO_SUFFIXES else ".png")
-    names = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
-    # Some file systems ignore letter case.
-    free = next(name for name in names if str(name).casefold() not in taken)
-    taken.add(str(free).casefold())
-    return free
+    return unique_path(wanted, taken)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -97,6 +98,27 @@ def open_image(path: StrPath) -> Iterator[Image.Image]:
         if isinstance(error, OSError) and error.strerror:
             raise type(error)(f"{path}: {error.strerror}") from None
         raise OSError(f"{path}: cannot decode the image: {error}") from error
+
+
+def stored_geometry(path: StrPath) -> tuple[tuple[int, int], int]:
+    """A file's width and height as stored, and its EXIF orientation. No pixel is decoded."""
+    from PIL import ExifTags, Image
+
+    with open_image(path) as image:
+        # PNG's own getexif decodes the image, in case the tag comes after the pixels.
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        orientation = orientation if orientation in range(1, 9) else 1
+        # Pillow gives the upright size of a TIFF, and the stored size of all else.
+        swapped = image.format == "TIFF" and orientation > 4
+        return (image.size[::-1] if swapped else image.size), int(orientation)
+
+
+def read_reduced(path: StrPath, factor: float) -> Pixels:
+    """Like ``read_image``, but a JPEG comes up to ``factor`` times smaller, which is faster."""
+    with open_image(path) as image:
+        image.draft(None, (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+        array = _decode(image, str(path))
+    return read_image(_from_array(array, False, str(path))[0])
 
 
 def _check_size(width: int, height: int, name: str) -> None:

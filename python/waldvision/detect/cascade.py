@@ -12,6 +12,7 @@ from waldvision.boost.source import Stage
 
 #: Four tests, in the form of the model file.
 Fern = bytes
+_FERN_BYTES = 28
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,3 +69,26 @@ def build_model(
         "info": info or {},
     }
     return _core.Model(json.dumps(header), [cascade.tables() for cascade in cascades])
+
+
+def cascades_of(data: bytes) -> list[Cascade]:
+    """The reverse of ``build_model``, from the contents of a model file."""
+    model = _core.Model.from_bytes(data)
+    header, cascades = json.loads(model.header()), []
+    for entry, tables in zip(header["classes"], model.tables(), strict=True):
+        ferns, box_ferns = (
+            [table[at : at + _FERN_BYTES] for at in range(0, len(table), _FERN_BYTES)]
+            for table in (tables[0], tables[3])
+        )
+        outputs = np.frombuffer(tables[1], np.int8).reshape(-1, _core.LEAVES)
+        reject = np.frombuffer(tables[2], "<i2").reshape(len(header["miss_rates"]), len(ferns))
+        stages = {
+            rate: [Stage(*row, np.inf) for row in zip(ferns, outputs, least, strict=True)]
+            for rate, least in zip(
+                header["miss_rates"], np.where(reject == -(2**15), -np.inf, reject), strict=True
+            )
+        }
+        spec = ObjectClass(**entry | {name: tuple(entry[name]) for name in ("window", "object")})
+        box_outputs = np.frombuffer(tables[4], np.int8).reshape(-1, 4, _core.LEAVES)
+        cascades.append(Cascade(spec, stages, box_ferns, list(box_outputs)))
+    return cascades

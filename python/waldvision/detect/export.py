@@ -1,16 +1,25 @@
-"""Writes detections as they come, one image or frame at a time."""
+"""Writes detections as they come, in formats that ``read_dataset`` and other tools read."""
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+from waldvision.data.files import StrPath, as_cell, unique_path
+from waldvision.data.images import stored_geometry
 from waldvision.detect.detections import Detections
 
-#: A spreadsheet runs a cell that starts with one of these as a formula.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+FORMATS = ("jsonl", "csv", "coco", "voc", "yolo")
+#: These have no place for the frames of a video.
+IMAGE_FORMATS = ("coco", "voc", "yolo")
+_BY_SUFFIX = {".csv": "csv", ".json": "coco"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -30,17 +39,57 @@ class Record:
         return zip(found.labels.tolist(), scores, boxes, strict=True)
 
 
-def as_cell(text: str) -> str:
-    """Text that a spreadsheet shows and does not run.
+def write_detections(
+    path: StrPath,
+    images: Iterable[StrPath],
+    found: Iterable[Detections],
+    *,
+    format: str | None = None,
+    labels: Sequence[str] = (),
+) -> None:
+    """Save what was found in each image file.
 
-    >>> as_cell("=1+1"), as_cell("cat")
-    ("'=1+1", 'cat')
+    Parameters
+    ----------
+    path : path
+        A file, or for "voc" and "yolo" a folder, in which nothing is ever overwritten.
+    format : "jsonl", "csv", "coco", "voc" or "yolo"
+        By default "csv" for a .csv file, "coco" for a .json file, and otherwise "jsonl".
+    labels : list of str
+        Fixes the order of the class numbers; give ``detector.labels``.
     """
-    is_formula = text.startswith(FORMULA_STARTS) or text.lstrip(" '").startswith(FORMULA_STARTS)
-    return f"'{text}" if is_formula else text
+    records = []
+    for image, detections in zip(images, found, strict=True):
+        size, orientation = stored_geometry(image)
+        records.append(Record(Path(image), size[::-1] if orientation > 4 else size, detections))
+    write_records(records, Path(path), format_for(Path(path), format), labels)
 
 
-def write_json_lines(records: Iterable[Record], file: TextIO) -> None:
+def format_for(path: Path | None, form: str | None) -> str:
+    form = form or _BY_SUFFIX.get(path.suffix.lower() if path else "", "jsonl")
+    if form not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {form!r}")
+    if path is None and form in ("voc", "yolo"):
+        raise ValueError(f"{form} is a file for each image; name their folder with --output")
+    return form
+
+
+def write_records(
+    records: Iterable[Record], path: Path | None, form: str, labels: Sequence[str]
+) -> None:
+    """Write in place, so that a run that is cut short keeps what it has found."""
+    numbers = {label: index for index, label in enumerate(labels)}
+    if path and form in ("voc", "yolo"):
+        return _write_folder(records, path, form, numbers)
+    opened = path.open("w", encoding="utf-8", errors="backslashreplace") if path else None
+    with opened or nullcontext(sys.stdout) as file:
+        if form == "coco":
+            _write_coco(records, file, path.parent if path else Path(), numbers)
+        else:
+            (_write_csv if form == "csv" else _write_json_lines)(records, file)
+
+
+def _write_json_lines(records: Iterable[Record], file: TextIO) -> None:
     for record in records:
         line = {
             "file": str(record.path),
@@ -54,7 +103,7 @@ def write_json_lines(records: Iterable[Record], file: TextIO) -> None:
         print(json.dumps(line), file=file, flush=True)
 
 
-def write_csv(records: Iterable[Record], file: TextIO) -> None:
+def _write_csv(records: Iterable[Record], file: TextIO) -> None:
     table = csv.writer(file, lineterminator="\n")
     table.writerow(["file", "frame", "label", "score", "left", "top", "right", "bottom"])
     # Text is quoted, so that a spreadsheet that splits at semicolons starts no cell inside it.
@@ -65,3 +114,103 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
             [name, record.frame, as_cell(label), score, *box] for label, score, box in record.rows()
         )
         file.flush()
+
+
+def _write_coco(
+    records: Iterable[Record], file: TextIO, folder: Path, numbers: dict[str, int]
+) -> None:
+    images: list[dict[str, Any]] = []
+    boxes: list[dict[str, Any]] = []
+    try:
+        for image, record in enumerate(records, 1):
+            name, (width, height) = _relative(record.path, folder), record.size
+            images.append({"id": image, "file_name": name, "width": width, "height": height})
+            for label, score, (left, top, right, bottom) in record.rows():
+                sides = round(right - left, 2), round(bottom - top, 2)
+                boxes.append(
+                    {
+                        "id": len(boxes) + 1,
+                        "image_id": image,
+                        "category_id": numbers.setdefault(label, len(numbers)) + 1,
+                        "bbox": [left, top, *sides],
+                        "area": round(sides[0] * sides[1], 2),
+                        "iscrowd": 0,
+                        "score": score,
+                    }
+                )
+    finally:
+        categories = [{"id": index + 1, "name": label} for label, index in numbers.items()]
+        document = {"info": {}, "images": images, "annotations": boxes, "categories": categories}
+        print(json.dumps(document), file=file)
+
+
+def _relative(path: Path, folder: Path) -> str:
+    path, folder = path.parent.resolve() / path.name, folder.resolve()
+    # On Windows no relative path leads from one drive to another.
+    return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
+
+
+def _write_folder(
+    records: Iterable[Record], folder: Path, form: str, numbers: dict[str, int]
+) -> None:
+    def create(path: Path, text: str) -> None:
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except FileExistsError:
+            raise FileExistsError(
+                f"{path} exists, and may be true labels; use a new folder"
+            ) from None
+
+    folder.mkdir(parents=True, exist_ok=True)
+    taken = {str(folder / "classes.txt").casefold()}
+    if form == "yolo":
+        create(folder / "classes.txt", "")
+    try:
+        for record in records:
+            wanted = folder / f"{record.path.stem}.{'xml' if form == 'voc' else 'txt'}"
+            path = unique_path(wanted, taken)
+            if form == "yolo" and path != wanted:
+                raise ValueError(
+                    f"{record.path}: {wanted.name} is taken, and YOLO ties labels to images by "
+                    "name alone; rename the image or use another format"
+                )
+            create(path, _voc(record, folder) if form == "voc" else _yolo(record, numbers))
+    finally:
+        if form == "yolo":
+            names = "".join(f"{' '.join(label.splitlines())}\n" for label in numbers)
+            (folder / "classes.txt").write_text(names, encoding="utf-8")
+
+
+def _voc(record: Record, folder: Path) -> str:
+    from xml.etree import ElementTree
+
+    def add(parent: ElementTree.Element, **children: object) -> None:
+        for tag, value in children.items():
+            ElementTree.SubElement(parent, tag).text = _NOT_XML.sub("\ufffd", str(value))
+
+    root = ElementTree.Element("annotation")
+    add(root, folder=record.path.parent.name, filename=record.path.name)
+    add(root, path=_relative(record.path, folder))
+    add(ElementTree.SubElement(root, "size"), width=record.size[0], height=record.size[1], depth=3)
+    for label, score, box in record.rows():
+        item, (left, top, right, bottom) = ElementTree.SubElement(root, "object"), map(round, box)
+        add(item, name=label, difficult=0, score=score)
+        add(
+            ElementTree.SubElement(item, "bndbox"),
+            xmin=left + 1,
+            ymin=top + 1,
+            xmax=right,
+            ymax=bottom,
+        )
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "unicode") + "\n"
+
+
+def _yolo(record: Record, numbers: dict[str, int]) -> str:
+    (width, height), lines = record.size, []
+    for label, _, (left, top, right, bottom) in record.rows():
+        x, y = (left + right) / 2 / width, (top + bottom) / 2 / height
+        shape = f"{x:.6f} {y:.6f} {(right - left) / width:.6f} {(bottom - top) / height:.6f}"
+        lines.append(f"{numbers.setdefault(label, len(numbers))} {shape}\n")
+    return "".join(lines)

@@ -1,6 +1,6 @@
 """An endless supply of positive windows, rendered from pictures of the objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,8 @@ class Jitter:
     """How rendered objects vary. Sizes and gains are natural logs; shares are of all crops."""
 
     mirror: bool = True
+    #: Objects are turned by whole multiples of a full turn over this: 1, 2 or 4.
+    orientations: int = 1
     #: Uniform limits. One window pixel and half a scale step cover what the scan skips.
     shift: float = 1.0
     scale: float = 0.1
@@ -32,6 +34,12 @@ class Jitter:
     cut: float = 0.05
     #: Half the variance of the strongest blur, in square window pixels.
     blur: float = 0.6
+
+    def scaled(self, factor: float) -> Self:
+        """More or less of every change but those that stand for the scan's own steps."""
+        names = ("aspect", "roll", "turn", "gain", "offset", "shading", "blurred", "covered", "cut")
+        changes: dict[str, Any] = {name: factor * getattr(self, name) for name in names}
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,10 @@ class Objects:
         steps = scale[:, None] * np.exp(np.outer(rng.normal(0, jitter.aspect, count), [1, -1]))
         shifts = jitter.shift * rng.uniform(-1, 1, (count, 2))
         angle = np.radians(rng.normal(0, jitter.roll, count))
+        if jitter.orientations > 1:
+            quarters = rng.integers(jitter.orientations, size=count) * (4 // jitter.orientations)
+            angle += quarters * np.pi / 2
+            sizes = np.where(quarters[:, None] % 2, sizes[:, ::-1], sizes)
         side = rng.choice([-1, 1], count) if jitter.mirror else np.ones(count)
         # Where one window pixel to the right, and one down, lead in the picture.
         across = np.stack([np.cos(angle), np.sin(angle)], 1) * (side * steps[:, 0])[:, None]

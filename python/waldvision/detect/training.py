@@ -21,6 +21,8 @@ from waldvision.detect.windows import Examples, FernSearch, WindowSource
 #: Box regression learns from windows this much further off than the classifier's positives,
 #: since such windows survive too.
 _LOOSER = 2.5
+#: Easy problems run out of negatives at once, and still gain from a wider margin.
+_LEAST_STAGES = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,8 @@ class Recipe:
     spec: ObjectClass
     mining: Mining
     stages: int
+    #: Stop early at this many times the stage at which the negatives ran out.
+    overrun: float = np.inf
     jitter: Jitter = field(default_factory=Jitter)
     search: FernSearch = field(default_factory=FernSearch)
     boosting: Boosting = field(default_factory=Boosting)
@@ -46,14 +50,32 @@ class Recipe:
         if not 1 <= self.stages <= _core.MAX_FERNS:
             raise ValueError(f"stages must be from 1 to {_core.MAX_FERNS}, not {self.stages}")
 
+    def steps(self, stages: int) -> int:
+        return self.box_ferns + stages * len({self.miss_rate, *self.miss_rates})
+
 
 class CascadeTraining:
-    """Iterating trains in short steps. ``cascade()`` is usable after any of them."""
+    """Iterating trains in short steps. ``cascade()`` is usable once there are ``stages``.
+
+    It goes on from the ferns of an ``earlier`` cascade, and adds none if that had ``ended``.
+    """
 
     def __init__(
-        self, training: Examples, held_out: Examples, recipe: Recipe, *, seed: int = 0
+        self,
+        training: Examples,
+        held_out: Examples,
+        recipe: Recipe,
+        *,
+        seed: int = 0,
+        earlier: Cascade | None = None,
+        ended: bool = False,
     ) -> None:
         self.recipe = recipe
+        self._earlier = earlier.stages[recipe.miss_rate] if earlier else []
+        self._length = len(self._earlier) if ended else recipe.stages
+        self._threshold = recipe.spec.threshold
+        #: Why boosting has ended, once it has.
+        self.stopped: str | None = None
         self.source = WindowSource(
             training,
             held_out,
@@ -62,15 +84,27 @@ class CascadeTraining:
             mining=recipe.mining,
             search=recipe.search,
             scale_step=recipe.scale_step,
-            rng=np.random.default_rng(seed),
+            rng=np.random.default_rng([seed, len(self._earlier)] if earlier else seed),
         )
         self._stages: dict[float, Sequence[Stage[Fern]]] = {}
         self._box_ferns: list[tuple[Fern, NDArray[np.int8]]] = []
+        if earlier:
+            self._box_ferns += zip(earlier.box_ferns, earlier.box_outputs, strict=True)
         self._undecided: Sequence[tuple[float, float]] = []
+
+    @property
+    def stages(self) -> Sequence[Stage[Fern]]:
+        return self._stages.get(self.recipe.miss_rate, [])
+
+    @property
+    def steps(self) -> int:
+        """How many steps there will be, as far as is known."""
+        return self.recipe.steps(self._length)
 
     def __iter__(self) -> Iterator[Any]:
         # Regression comes first, so that a run that is cut short has it too.
-        yield from self._regress()
+        if not self._box_ferns:
+            yield from self._regress()
         yield from self._boost()
         for miss_rate in self.recipe.miss_rates:
             if miss_rate not in self._stages:
@@ -78,7 +112,7 @@ class CascadeTraining:
 
     def cascade(self) -> Cascade:
         return Cascade(
-            self.recipe.spec,
+            replace(self.recipe.spec, threshold=self._threshold),
             {rate: list(stages) for rate, stages in self._stages.items()},
             [fern for fern, _ in self._box_ferns],
             [outputs for _, outputs in self._box_ferns],
@@ -107,7 +141,23 @@ class CascadeTraining:
         loop = WaldBoost(self.source, self._test(recipe.miss_rate), recipe.boosting)
         self._stages[recipe.miss_rate] = loop.stages
         self._undecided = loop.calibration.undecided
-        yield from islice(loop, recipe.stages)
+        for stage in self._earlier:
+            yield loop.calibration.append(stage.measurement, stage.outputs)
+        reason = "reached its length"
+        for stage in loop if len(loop.stages) < self._length else ():
+            if len(scores := loop.calibration.positives.scores):
+                # Until whole images have been tried. The best of an object's windows scores higher.
+                self._threshold = float(scores.mean() - scores.std()) * _core.SCORE_UNIT
+            if loop.negatives.short and not reason.startswith("negatives"):
+                reason = f"negatives ran out at stage {len(loop.stages)}"
+                overrun = max(_LEAST_STAGES, recipe.overrun * len(loop.stages))
+                self._length = int(min(self._length, overrun))
+            yield stage
+            if len(loop.stages) >= self._length:
+                break
+        if len(loop.stages) < self._length:
+            reason, self._length = "no undecided samples were left", len(loop.stages)
+        self.stopped = reason
 
     def _calibrate(self, miss_rate: float) -> Iterator[Stage[Fern]]:
         sizes = self.recipe.boosting.held_out_pool

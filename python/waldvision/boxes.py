@@ -1,0 +1,42 @@
+"""Arithmetic on (N, 4) arrays of half-open boxes: left, top, right, bottom."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Boxes: TypeAlias = NDArray[np.float64]
+
+
+def sides(boxes: Boxes) -> NDArray[np.float64]:
+    """Widths and heights."""
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def middles(boxes: Boxes) -> NDArray[np.float64]:
+    """The means of opposite edges."""
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def areas(boxes: Boxes) -> NDArray[np.float64]:
+    return np.asarray(sides(boxes).prod(1))
+
+
+def around(middles: NDArray[np.float64], sides: NDArray[np.float64]) -> Boxes:
+    return np.ascontiguousarray(np.hstack([middles - sides / 2, middles + sides / 2]))
+
+
+def shared_areas(a: Boxes, b: Boxes) -> NDArray[np.float64]:
+    """For each of ``a``, a row with the area that it shares with each of ``b``."""
+    inner = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    return np.asarray(inner.clip(0).prod(2))
+
+
+def overlaps(a: Boxes, b: Boxes) -> NDArray[np.float64]:
+    """Intersection over union, with a row for each of ``a``.
+
+    >>> overlaps(np.array([[0.0, 0, 2, 2]]), np.array([[1.0, 0, 2, 2], [2, 2, 3, 3]]))
+    array([[0.5, 0. ]])
+    """
+    shared = shared_areas(a, b)
+    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, np.finfo(float).tiny)

@@ -1,0 +1,67 @@
+"""``waldvision evaluate``."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from waldvision.cli.common import (
+    PATH,
+    dataset_options,
+    load_model,
+    model_option,
+    parse_labels,
+    quiet_option,
+    read_data,
+    refuse_overwriting,
+    say,
+    scan_options,
+    threads_option,
+)
+from waldvision.detect import evaluation
+from waldvision.detect.report import write_report
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True, type=PATH)
+@model_option
+@dataset_options
+@click.option("--overlap", default=0.5, show_default=True, help="From which a box is correct.")
+@scan_options
+@threads_option
+@quiet_option
+def evaluate(
+    data: Sequence[Path],
+    model: str,
+    labels: Sequence[str],
+    split: Sequence[str],
+    form: str | None,
+    vec_width: int | None,
+    report: Path | None,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Measure a model on labelled images, and print the figures as JSON.
+
+    Without --split, the test split is used if there is one, and else the validation split.
+    """
+    refuse_overwriting(None, report)
+    detector, dataset = load_model(model), read_data(data, split, form, vec_width, quiet)
+    for name in () if split else ("test", "val"):
+        chosen = [sample for sample in dataset if sample.split == name]
+        if chosen:
+            if len(chosen) < len(dataset):
+                say(f"evaluating the {name} split: {len(chosen)} of {len(dataset)} images")
+            dataset = dataset.subset(chosen)
+            break
+    result = evaluation.evaluate(
+        detector, dataset, label=parse_labels(labels), progress=False if quiet else None, **options
+    )
+    classes = {label: own.summary() for label, own in result.classes.items()}
+    click.echo(json.dumps({**result.summary(), "classes": classes}, indent=2))
+    if report:
+        write_report(
+            report, detector, result, dataset, f"{Path(model).name} on {data[0].resolve().name}"
+        )

@@ -1,0 +1,101 @@
+"""``waldvision train``."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from waldvision.cli.common import (
+    INTERRUPTED,
+    PATH,
+    dataset_options,
+    parse_labels,
+    quiet_option,
+    read_data,
+    refuse_overwriting,
+    say,
+    threads_option,
+)
+from waldvision.detect.train import is_unfinished, train_detector
+
+
+def _window(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    width, _x, height = text.lower().partition("x")
+    if not (width.isdecimal() and height.isdecimal()):
+        raise click.BadParameter(f"write it like 32x24, not {text!r}")
+    return int(width), int(height)
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", required=True, type=PATH, help="The model file to write.")
+@dataset_options
+@click.option("--backgrounds", multiple=True, type=PATH, help="Images without any of the objects.")
+@click.option("--window", callback=_window, metavar="WxH", help="Pixels that the model looks at.")
+@click.option("--min-size", type=float, help="Smallest object, by its shorter side in pixels.")
+@click.option("--max-size", type=float, help="Largest object, by its shorter side in pixels.")
+@click.option("--mirror/--no-mirror", default=None, help="A mirrored object is still one.")
+@click.option("--rotate/--no-rotate", default=None, help="So is one turned by right angles.")
+@click.option("--color/--no-color", default=None, help="Use chroma as well as brightness.")
+@click.option("--jitter", type=float, help="Scales the changes of shape and light.  [default: 1]")
+@click.option("--stages", type=int, help="The number of weak classifiers.")
+@click.option("--miss-rate", type=float, help="Share of windows that early rejection may lose.")
+@click.option("--seed", type=int, help="[default: 0]")
+@click.option("--resume", is_flag=True, help="Go on from OUTPUT.checkpoint.")
+@threads_option
+@quiet_option
+def train(
+    data: Sequence[Path],
+    output: Path,
+    labels: Sequence[str],
+    split: Sequence[str],
+    form: str | None,
+    vec_width: int | None,
+    report: Path | None,
+    quiet: bool,
+    **options: Any,
+) -> int:
+    """Train a detector on labelled images, and print how it does on held-out ones.
+
+    DATA is a file or folder in any supported format. Settings that are not given are chosen from
+    it. A test split is not touched. Ctrl-C writes the model so far.
+    """
+    refuse_overwriting(output, report)
+    dataset = read_data(data, split, form, vec_width, quiet)
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    detector = train_detector(
+        dataset,
+        parse_labels(labels),
+        checkpoint=checkpoint,
+        report=report,
+        progress=False if quiet else None,
+        **{name: value for name, value in options.items() if value is not None},
+    )
+    detector.save(output)
+    if is_unfinished(detector):
+        say(f"wrote the model so far to {output}; add --resume to finish it")
+        return INTERRUPTED
+    checkpoint.unlink(missing_ok=True)
+    facts = detector.facts
+    for entry in facts["classes"] if not quiet else ():
+        record = facts["info"]["training"][entry["label"]]
+        say(_describe(entry, record, facts["color"]))
+    click.echo(json.dumps({"model": str(output), "held_out": facts["info"]["held_out"]}, indent=2))
+    return 0
+
+
+def _describe(entry: dict[str, Any], record: dict[str, Any], color: bool) -> str:
+    jitter, largest = record["jitter"], entry["max_size"]
+    traits = [
+        f"{record['objects']} objects and {record['held_out_objects']} held out",
+        "{}x{} {} window".format(*entry["window"], "colour" if color else "grey"),
+        f"sizes from {entry['min_size']:.0f}" + (f" to {largest:.0f}" if largest else ""),
+        *(["mirrored"] if jitter["mirror"] else []),
+        *(["rotated"] if jitter["orientations"] > 1 else []),
+        f"{entry['stages']} stages ({record['stopped']})",
+    ]
+    return f"{entry['label']}: {', '.join(traits)}"

@@ -1,0 +1,1 @@
+"""One reader for each annotation format. All of them feed a ``Builder``."""
