@@ -26,16 +26,16 @@ from waldvision.detect.training import CascadeTraining, Recipe
 from waldvision.detect.windows import Examples, FernSearch
 
 RECIPE = Recipe(
-    spec=ObjectClass(label="face", window=(28, 28), object=(24, 24), min_size=24, support=1),
+    spec=ObjectClass(label="face", window=(24, 24), object=(24, 24), min_size=24, support=0.5),
     stages=5000,
-    jitter=Jitter(roll=9, turn=0.08, gain=0.3, shading=0.1, scale=0.13, covered=0.15, blurred=0.3),
-    mining=Mining(smallest=(13, 28), passes=3, gamma=0.35, stretch=0.15, turned=0.35),
+    jitter=Jitter(roll=9, turn=0.08, covered=0.15, blurred=0.3),
+    mining=Mining(smallest=(18, 28), passes=4, turned=0.35),
     search=FernSearch(samples=16_384, candidates=3072, refinements=2),
     boosting=Boosting(
-        pool=(200_000, 150_000), held_out_pool=(30_000, 6000), weight_cap=30, renew_positives=100
+        pool=(200_000, 150_000), held_out_pool=(30_000, 6000), weight_cap=15, renew_positives=100
     ),
-    miss_rate=0.14,
-    miss_rates=(0.02, 0.05, 0.1, 0.14, 0.25, 0.35),
+    miss_rate=0.15,
+    miss_rates=(0.02, 0.05, 0.1, 0.15, 0.25, 0.35),
 )
 SOURCES = [
     "FairFace (Kärkkäinen and Joo, 2021; CC BY 4.0)",
@@ -47,7 +47,7 @@ FALSE_ALARMS_PER_IMAGE = 0.02
 #: The face is the middle FACE pixels of each tile, which is padded or cut to TILE.
 FACE, TILE, SHEET_COLUMNS = 32, 48, 50
 #: The label of a turned face sits on its features. This moves the box back towards the head.
-HEAD_SHIFT = 0.18
+HEAD_SHIFT = 0.12
 TRAINING, HELD_OUT, UNSEEN = range(3)
 
 
@@ -81,7 +81,7 @@ def objects(fairface: Faces, genki: Faces, split: int, *, balanced: bool = True)
     shifts = np.outer(-HEAD_SHIFT * FACE * yaw.clip(-0.6, 0.6), [1, 0, 1, 0])
     boxes = TILE / 2 + np.array([-1, -1, 1, 1]) * FACE / 2 + shifts
     # GENKI's faces are not turned upright, and turned faces are few: both are drawn more often.
-    repeats = 1 + (np.arange(len(yaw)) >= len(fairface.yaw)) + (abs(yaw) > 0.25) * 1
+    repeats = 1 + 2 * (np.arange(len(yaw)) >= len(fairface.yaw)) + (abs(yaw) > 0.25)
     rows = np.flatnonzero(np.concatenate([fairface.split, genki.split]) == split)
     return Objects(
         np.ascontiguousarray(tiles), boxes, np.repeat(rows, repeats[rows] if balanced else 1)
@@ -144,7 +144,8 @@ def train(data: Path) -> wv.Detector:
         for split, scenes in backgrounds.items()
     ]
     training = CascadeTraining(parts[0], parts[1], RECIPE)
-    for _ in tqdm(training, total=training.steps, unit="step", disable=None):
+    steps = RECIPE.box_ferns + RECIPE.stages * len(RECIPE.miss_rates)
+    for _ in tqdm(training, total=steps, unit="step", disable=None):
         pass
 
     cascade = training.cascade()

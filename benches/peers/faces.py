@@ -15,7 +15,7 @@ import cv2
 import dlib
 import numpy as np
 import yuface
-from timing import best_times, print_table
+from timing import at_level, best_times, print_table, with_threads
 
 import waldvision as wv
 from waldvision import _core
@@ -29,17 +29,6 @@ HAAR = "OpenCV Haar alt2"
 def ours(image: Any, **options: Any) -> Any:
     found = FACE.detect(image, min_size=24, scale_step=1.2, **options)
     return np.c_[found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2], found.scores]
-
-
-def capped(level: str, find: Finder) -> Finder:
-    def run(image: Any) -> Any:
-        widest = wv.simd_level()
-        _core.cap_simd_level(level)
-        found = find(image)
-        _core.cap_simd_level(widest)
-        return found
-
-    return run
 
 
 def peers() -> dict[str, Finder]:
@@ -75,7 +64,7 @@ def compare(root: Path, frames: list[Any], plot: Path | None) -> None:
     rates = {f"waldvision, miss_rate={rate}": rate for rate in FACE.miss_rates}
     finders = {
         "waldvision": ours,
-        **{f"waldvision, {level}": capped(level, ours) for level in _core.simd_levels()[-2::-1]},
+        **{f"waldvision, {level}": partial(at_level, level, ours) for level in _core.simd_levels()[-2::-1]},
         **{name: partial(ours, miss_rate=rate) for name, rate in rates.items()},
         **peers(),
     }
@@ -127,12 +116,6 @@ def draw(path: Path, points: dict[str, tuple[float, float]], rates: dict[str, fl
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
     axes.figure.savefig(path, dpi=100)
-
-
-def with_threads(count: int, call: Callable[[], object]) -> None:
-    wv.set_num_threads(count)
-    call()
-    wv.set_num_threads(1)
 
 
 def scaling(frames: list[Any]) -> None:

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import waldvision as wv
+from waldvision import _core
 
 K = TypeVar("K")
 
@@ -17,6 +20,20 @@ def best_times(rivals: Mapping[K, Callable[[], object]], rounds: int = 7) -> dic
                 call()
                 best[name] = min(best[name], time.perf_counter() - start)
     return best
+
+
+def at_level(level: str, call: Callable[..., Any], *arguments: Any) -> Any:
+    widest = wv.simd_level()
+    _core.cap_simd_level(level)
+    result = call(*arguments)
+    _core.cap_simd_level(widest)
+    return result
+
+
+def with_threads(count: int, call: Callable[[], object]) -> None:
+    wv.set_num_threads(count)
+    call()
+    wv.set_num_threads(1)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

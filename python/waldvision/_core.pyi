@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ __all__ = [
     "Table",
     "Window",
     "cap_simd_level",
+    "fit_pairs",
     "num_threads",
     "render",
     "set_num_threads",
@@ -105,3 +106,13 @@ class Window:
 @final
 class Table:
     def leaves(self, fern: bytes) -> _Bytes: ...
+def fit_pairs(
+    name: str,
+    pairs: Sequence[tuple[_Floats, _Floats, _Floats | None, Any]],
+    threshold: float,
+    confidence: float,
+    max_iterations: int,
+    seed: int,
+    time_limit: float | None,
+    pre_test: int | None,
+) -> list[tuple[Any, ...]]: ...

@@ -5,8 +5,13 @@ from __future__ import annotations
 import zlib
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from waldvision.data.images import ImageLike, read_image
 from waldvision.detect.detections import Detections
+
+from waldvision.geometry.fit import as_points
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -29,4 +34,32 @@ def draw_detections(image: ImageLike, found: Detections, *, bgr: bool = False) -
         pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, color, line)
         caption, corner = f"{label} {score:.1f}", (left + 1, max(0, top - 7 * line))
         pen.text(corner, caption, color, font, stroke_width=1, stroke_fill="black")
+    return picture
+
+
+def draw_matches(
+    image1: ImageLike, image2: ImageLike, x1: ArrayLike, x2: ArrayLike, inliers: ArrayLike | None = None, *, most: int = 300, bgr: bool = False,
+) -> Image.Image:
+    """The two images side by side, with lines for inliers and pairs of dots for outliers.
+
+    ``inliers`` is a mask such as ``Fit.inliers``. Of either kind at most ``most`` are drawn.
+    """
+    from PIL import Image, ImageDraw
+
+    left, right = (Image.fromarray(read_image(image, bgr=bgr)) for image in (image1, image2))
+    starts, ends = as_points(x1, "x1"), np.add(as_points(x2, "x2"), (left.width, 0))
+    good = np.ones(len(starts), bool) if inliers is None else np.ravel(inliers).astype(bool)
+    if not len(starts) == len(ends) == len(good):
+        raise ValueError(f"x1, x2 and inliers must be equally long, not {len(starts)}, {len(ends)} and {len(good)}")
+    picture = Image.new("RGB", (left.width + right.width, max(left.height, right.height)))
+    picture.paste(left)
+    picture.paste(right, (left.width, 0))
+    pen, line = ImageDraw.Draw(picture), max(1, round(picture.width / 1500))
+    for kind, color in ((False, "#ff4d4d"), (True, _COLORS[0])):
+        matches = np.c_[starts, ends][good == kind]
+        for match in matches[:: len(matches) // (most + 1) + 1].tolist():
+            if kind:
+                pen.line(match, color, line)
+            for x, y in (match[:2], match[2:]):
+                pen.ellipse((x - 2 * line, y - 2 * line, x + 2 * line, y + 2 * line), color)
     return picture

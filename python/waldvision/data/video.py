@@ -67,7 +67,7 @@ def writing_video(path: StrPath, rate: Fraction) -> Iterator[Callable[[Pixels], 
         import av
 
         stream = container.add_stream("h264", rate=rate.limit_denominator(2**16 - 1))
-        stream.options = {"preset": "veryfast"}
+        stream.codec_context.options = {"preset": "veryfast"}
         started = False
 
         def append(pixels: Pixels) -> None:

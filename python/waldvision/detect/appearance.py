@@ -59,7 +59,7 @@ def _thumbnails(objects: Objects, side: int = 16) -> NDArray[Any]:
     for picture, box in zip(objects.pictures[rows], objects.boxes[rows], strict=True):
         box = box.clip(0, np.tile(picture.shape[1::-1], 2))
         grey = Image.fromarray(picture.mean(2, dtype=np.float32))
-        view = np.asarray(grey.resize((side, side), Image.Resampling.BILINEAR, tuple(box)))
+        view = np.asarray(grey.resize((side, side), Image.Resampling.BILINEAR, tuple(box.tolist())))
         views.append((view - view.mean()) / (view.std() * side + 1e-6))
     return np.array(views)
 

@@ -7,7 +7,9 @@ from waldvision.boxes import Boxes, areas, sides
 from waldvision.detect.cascade import ObjectClass
 
 #: The object's geometric mean side in the window. Small objects get the lower end.
-_OBJECT_SIDES = (16, 24)
+_OBJECT_SIDES = (16, 20)
+#: A crop has no context around it, so the object fills a window of the same cost.
+_CROP_SIDE = 30
 _LONGEST_OBJECT, _SHORTEST_OBJECT = 72, 6
 #: Window pixels around the object. Its outline is often what marks it out.
 _CONTEXT = 4
@@ -35,7 +37,7 @@ def choose_class(
     scales = np.sqrt(areas(boxes))
     context = 0 if cropped else _CONTEXT
     if window is None:
-        side = _OBJECT_SIDES[1] * (1.25 if cropped else 1)
+        side = _CROP_SIDE if cropped else _OBJECT_SIDES[1]
         side = np.clip(np.quantile(scales, 0.1), _OBJECT_SIDES[0], side)
         shape = (min(side, _LONGEST_OBJECT / stretch.max()) * stretch).clip(_SHORTEST_OBJECT)
         across, down = (max(8, 2 * round(length / 2 + context)) for length in shape)

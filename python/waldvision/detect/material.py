@@ -155,12 +155,12 @@ def _resampled(image: Image.Image, sample: Sample, region: Boxes, size: Sequence
         # The scanner repeats an image's edge. Around a crop, that would give the object away.
         left, top, right, bottom = abs(outer - inner)
         padding = [(top, bottom), (left, right), (0, 0)][: 2 + (image.mode == "RGB")]
-        part = np.asarray(image.crop(tuple(inner)))
+        part = np.asarray(image.crop(tuple(inner.tolist())))
         image = Image.fromarray(np.pad(part, padding, "reflect" if is_crop(sample) else "edge"))
         region = region - np.tile(outer[:2], 2)
     shrinks = region[2] - region[0] > size[0]
     method = Image.Resampling.HAMMING if shrinks else Image.Resampling.BILINEAR
-    resized = image.resize((size[0], size[1]), method, tuple(region), reducing_gap=2)
+    resized = image.resize((size[0], size[1]), method, tuple(region.tolist()), reducing_gap=2)
     return np.asarray(resized.convert("RGB"))
 
 

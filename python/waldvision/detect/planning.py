@@ -173,7 +173,7 @@ def _recipe(target: Target, examples: Examples, color: bool, wishes: Wishes) -> 
         search=FernSearch(
             planes=("intensity", "gradient", *(["chroma"] if color else [])),
             samples=round(1024 * effort),
-            candidates=1024,
+            candidates=512,
         ),
         boosting=Boosting(
             pool=(pool, pool),
@@ -183,7 +183,7 @@ def _recipe(target: Target, examples: Examples, color: bool, wishes: Wishes) -> 
             renew_positives=50,
         ),
         miss_rate=wishes.miss_rate,
-        miss_rates=tuple(sorted({wishes.miss_rate, 0.01, 0.2})),
+        miss_rates=tuple(sorted({wishes.miss_rate, 0.02})),
         box_ferns=100,
         box_samples=pool,
     )

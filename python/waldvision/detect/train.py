@@ -46,7 +46,7 @@ def train_detector(
     jitter: float = 1.0,
     color: bool | None = None,
     stages: int | None = None,
-    miss_rate: float = 0.03,
+    miss_rate: float = 0.1,
     seed: int = 0,
     checkpoint: StrPath | None = None,
     resume: bool = False,

@@ -156,7 +156,8 @@ class CascadeTraining:
             if len(loop.stages) >= self._length:
                 break
         if len(loop.stages) < self._length:
-            reason, self._length = "no undecided samples were left", len(loop.stages)
+            self._length, kind = len(loop.stages), "positives" if len(loop.negatives) else "negatives"
+            reason = f"{kind} ran out at stage {self._length}"
         self.stopped = reason
 
     def _calibrate(self, miss_rate: float) -> Iterator[Stage[Fern]]:

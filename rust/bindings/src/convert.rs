@@ -29,17 +29,17 @@ pub fn values<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) ->
     array.as_slice().or_raise()
 }
 
-pub fn rows<T: Element + Copy, const N: usize>(
-    array: &PyReadonlyArray2<T>,
-) -> PyResult<Vec<[T; N]>> {
+pub fn rows<'a, T: Element, const N: usize>(
+    array: &'a PyReadonlyArray2<T>,
+) -> PyResult<&'a [[T; N]]> {
     if array.shape()[1] != N {
         return Err(PyValueError::new_err(format!("the array must have {N} columns")));
     }
-    Ok(values(array)?.as_chunks().0.to_vec())
+    Ok(values(array)?.as_chunks().0)
 }
 
 pub fn rects(array: &PyReadonlyArray2<f64>) -> PyResult<Vec<Rect>> {
-    Ok(rows::<_, 4>(array)?.into_iter().map(Rect::from).collect())
+    Ok(rows::<_, 4>(array)?.iter().copied().map(Rect::from).collect())
 }
 
 pub fn matrix<T: Element>(

@@ -143,7 +143,7 @@ impl Model {
             return Err(PyValueError::new_err("each scene needs one variant and one seed"));
         }
         let mut backgrounds = Vec::new();
-        for (((pixels, objects, ignored), row), &seed) in scenes.iter().zip(variants).zip(seeds) {
+        for (((pixels, objects, ignored), &row), &seed) in scenes.iter().zip(variants).zip(seeds) {
             let [transpose, across, down, low, high, stretch, gamma, gain] = row;
             let (transpose, flip) = (transpose != 0.0, [across != 0.0, down != 0.0]);
             backgrounds.push(Background {

@@ -2,6 +2,8 @@
 
 mod convert;
 mod detect;
+mod geometry;
+mod interrupt;
 mod train;
 
 use pyo3::prelude::*;
@@ -40,6 +42,8 @@ fn set_num_threads(count: usize) -> PyResult<()> {
 mod _core {
     #[pymodule_export]
     use super::detect::{Model, Options};
+    #[pymodule_export]
+    use super::geometry::fit_pairs;
     #[pymodule_export]
     use super::train::{Table, Window, render};
     #[pymodule_export]

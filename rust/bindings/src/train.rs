@@ -103,7 +103,7 @@ pub fn render<'py>(
     let pictures = values(&pictures)?.chunks_exact((height * width * channels).max(1));
     let pictures = pictures.map(|data| ImageView::new(data, width, height, layout));
     let pictures = pictures.collect::<Result<Vec<_>, _>>().or_raise()?;
-    let pose = |(&picture, row): (&i64, [f32; 13])| {
+    let pose = |(&picture, &row): (&i64, &[f32; 13])| {
         let [a, b, c, d, e, f, g, h, blur, gain, offset, across, down] = row;
         let mapping = [[a, b, c, d], [e, f, g, h]];
         Pose { picture: picture as usize, mapping, blur, gain, offset, shading: [across, down] }

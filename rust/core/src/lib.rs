@@ -13,16 +13,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Results never depend on the [vector level](simd) or the [number of threads](threads).
+//! Results never depend on the [number of threads](threads). The [vector level](simd) changes only
+//! the rounding in [`ransac`], and only on processors without fused multiply-add.
 
 pub mod boost;
+mod deadline;
 pub mod detect;
 mod error;
+pub mod geometry;
 pub mod image;
+pub mod ransac;
 mod rect;
 pub mod simd;
+pub mod sprt;
 pub mod threads;
 
+pub use deadline::Deadline;
 pub use error::{Error, Result};
 pub use rect::Rect;
 

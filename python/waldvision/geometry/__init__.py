@@ -1,0 +1,1 @@
+"""Robust two-view geometry."""

@@ -1,0 +1,109 @@
+//! The data of a search: in the caller's order for sampling, and shuffled for verification.
+
+use fearless_simd::prelude::*;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64Mcg;
+
+use super::{LANES, Lanes, Mask};
+
+/// Indices up to this are exact in the `f32` lanes that draw them.
+pub const MAX_POINTS: usize = 1 << 24;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Block<const D: usize>([[f32; LANES]; D]);
+
+pub struct Points<const D: usize> {
+    rows: Vec<[f32; D]>,
+    ranked: bool,
+    blocks: Vec<Block<D>>,
+    /// The row at each place in the blocks.
+    order: Vec<u32>,
+}
+
+impl<const D: usize> Points<D> {
+    /// `ranked` says that the likeliest inliers come first, which turns on PROSAC.
+    pub fn new(rows: Vec<[f32; D]>, ranked: bool, seed: u64) -> Self {
+        let mut order: Vec<u32> = (0..rows.len() as u32).collect();
+        order.shuffle(&mut Pcg64Mcg::seed_from_u64(seed));
+        let mut blocks = vec![Block([[0.0; LANES]; D]); rows.len().div_ceil(LANES)];
+        for (block, order) in blocks.iter_mut().zip(order.chunks(LANES)) {
+            for (lane, &row) in order.iter().enumerate() {
+                for (column, value) in block.0.iter_mut().zip(rows[row as usize]) {
+                    column[lane] = value;
+                }
+            }
+        }
+        Self { rows, ranked, blocks, order }
+    }
+
+    pub fn rows(&self) -> &[[f32; D]] {
+        &self.rows
+    }
+
+    pub fn is_ranked(&self) -> bool {
+        self.ranked
+    }
+
+    pub fn blocks(&self) -> Blocks<'_, D> {
+        Blocks { blocks: &self.blocks, points: self.rows.len() }
+    }
+
+    pub(super) fn order(&self) -> &[u32] {
+        &self.order
+    }
+
+    /// The rows whose error is `wanted`, in their order.
+    pub(crate) fn filter(&self, errors: &[f32], wanted: impl Fn(f32) -> bool) -> Vec<[f32; D]> {
+        // Writing every row and advancing for some avoids a branch that cannot be predicted.
+        let (mut rows, mut count) = (self.rows.clone(), 0);
+        for (row, &error) in self.rows.iter().zip(errors) {
+            rows[count] = *row;
+            count += usize::from(wanted(error));
+        }
+        rows.truncate(count);
+        rows
+    }
+}
+
+/// Points in random order, a vector of them to a block.
+#[derive(Clone, Copy)]
+pub struct Blocks<'a, const D: usize> {
+    blocks: &'a [Block<D>],
+    points: usize,
+}
+
+impl<const D: usize> Blocks<'_, D> {
+    pub fn count(self) -> usize {
+        self.blocks.len()
+    }
+
+    pub fn points(self) -> usize {
+        self.points
+    }
+
+    /// A random subset of about this many points, or all.
+    pub(super) fn first(self, points: usize) -> Self {
+        let blocks = &self.blocks[..points.div_ceil(LANES).min(self.count())];
+        Self { blocks, points: self.points.min(blocks.len() * LANES) }
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(self, simd: S, block: usize) -> [Lanes<S>; D] {
+        let mut point = [Lanes::splat(simd, 0.0); D];
+        for (lanes, column) in point.iter_mut().zip(&self.blocks[block].0) {
+            *lanes = Lanes::load_array_ref(simd, column);
+        }
+        point
+    }
+
+    /// `mask` without the lanes that only fill up the last block.
+    #[inline(always)]
+    pub fn real<S: Simd>(self, simd: S, block: usize, mask: Mask<S>) -> Mask<S> {
+        match self.points - block * LANES {
+            LANES.. => mask,
+            left => mask & Mask::from_bitmask(simd, (1 << left) - 1),
+        }
+    }
+}
