@@ -61,7 +61,7 @@ def test_average_precision_equals_pycocotools(seed):
 
 def test_curves_of_a_worked_example():
     one, two, three, wrong = ([x, 0, x + 10, 10] for x in (0, 20, 40, 60))
-    samples = [sample([one, two, three], "a a a".split()), sample([], [])]
+    samples = [sample([one, two, three], ["a", "a", "a"]), sample([], [])]
     found = wv.Detections(
         np.array([one, one, two, wrong], float), np.array([9, 8, 7, 6.0]), np.full(4, "a")
     )

@@ -74,7 +74,7 @@ def views(model, inliers, outliers=0, *, noise=0.3, on_plane=0, baseline=1.0, se
     if model in ("affine", "similarity"):
         a, b = 1.3 * np.exp(1j * rng.uniform(0, 7)).reshape(1).view(float)
         shear = rng.normal(0, 0.15, (2, 2)) * (model == "affine")
-        seen = (x1[:inliers] - (320, 240)) @ ([[a, -b], [b, a]] + shear) + (500, 390)
+        seen = (x1[:inliers] - (320, 240)) @ np.add([[a, -b], [b, a]], shear) + (500, 390)
     x2 = np.vstack([seen, rng.uniform(0, (1000, 780), (outliers, 2))])
     noisy = (points + rng.normal(0, noise, points.shape) for points in (x1, x2))
     return Views(model, *noisy, (x1[:inliers], seen), R, t)

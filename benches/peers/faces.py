@@ -64,7 +64,10 @@ def compare(root: Path, frames: list[Any], plot: Path | None) -> None:
     rates = {f"waldvision, miss_rate={rate}": rate for rate in FACE.miss_rates}
     finders = {
         "waldvision": ours,
-        **{f"waldvision, {level}": partial(at_level, level, ours) for level in _core.simd_levels()[-2::-1]},
+        **{
+            f"waldvision, {level}": partial(at_level, level, ours)
+            for level in _core.simd_levels()[-2::-1]
+        },
         **{name: partial(ours, miss_rate=rate) for name, rate in rates.items()},
         **peers(),
     }

@@ -29,7 +29,9 @@ OURS, CAPPED, UNLIMITED = "waldvision", "waldvision, AVX2", "waldvision, 100,000
 def fit(task: Any, seed: int, scores: bool, **options: Any) -> wv.Fit:
     cameras = (task.K1, task.K2) if task.kind == "essential" else ()
     find = getattr(wv, f"find_{task.kind}")
-    return find(task.x1, task.x2, *cameras, distances=task.score if scores else None, seed=seed, **options)
+    return find(
+        task.x1, task.x2, *cameras, distances=task.score if scores else None, seed=seed, **options
+    )
 
 
 def ours(task: Any, seed: int, scores: bool, iterations: int = ITERATIONS) -> Any:
@@ -61,14 +63,24 @@ def usac(task: Any, seed: int, method: int) -> Any:
 def pose_lib(task: Any, seed: int, scores: bool) -> Any:
     task, threshold = best_first(task, scores), THRESHOLDS[task.kind]
     options = {
-        "max_reproj_error": threshold, "max_epipolar_error": threshold, "success_prob": CONFIDENCE,
-        "max_iterations": ITERATIONS, "min_iterations": 50, "dyn_num_trials_mult": 1.0, "seed": seed,
+        "max_reproj_error": threshold,
+        "max_epipolar_error": threshold,
+        "success_prob": CONFIDENCE,
+        "max_iterations": ITERATIONS,
+        "min_iterations": 50,
+        "dyn_num_trials_mult": 1.0,
+        "seed": seed,
         "progressive_sampling": scores and task.score is not None,
     }
     if task.kind != "essential":
         return getattr(poselib, f"estimate_{task.kind}")(task.x1, task.x2, options)[0]
     cameras = [
-        {"model": "PINHOLE", "width": int(size[0]), "height": int(size[1]), "params": [*K.diagonal()[:2], *K[:2, 2]]}
+        {
+            "model": "PINHOLE",
+            "width": int(size[0]),
+            "height": int(size[1]),
+            "params": [*K.diagonal()[:2], *K[:2, 2]],
+        }
         for K, size in ((task.K1, task.size1), (task.K2, task.size2))
     ]
     pose = poselib.estimate_relative_pose(task.x1, task.x2, *cameras, options)[0]
@@ -76,7 +88,9 @@ def pose_lib(task: Any, seed: int, scores: bool) -> Any:
 
 
 def degensac(task: Any, seed: int) -> Any:
-    find = pydegensac.findHomography if task.kind == "homography" else pydegensac.findFundamentalMatrix
+    find = (
+        pydegensac.findHomography if task.kind == "homography" else pydegensac.findFundamentalMatrix
+    )
     return find(task.x1, task.x2, THRESHOLDS[task.kind], CONFIDENCE, ITERATIONS)[0]
 
 
@@ -89,7 +103,11 @@ def estimators(kind: str, scores: bool) -> dict[str, Estimator]:
     if kind in ("homography", "fundamental") and not scores:
         found["pydegensac"] = degensac
     own = partial(ours, scores=scores)
-    return found | {OURS: own, CAPPED: partial(at_level, "avx2", own), UNLIMITED: partial(own, iterations=100_000)}
+    return found | {
+        OURS: own,
+        CAPPED: partial(at_level, "avx2", own),
+        UNLIMITED: partial(own, iterations=100_000),
+    }
 
 
 def is_hard(problem: Any) -> bool:
@@ -104,7 +122,13 @@ def compare(evaluate: Any, seeds: int, plot: Path | None) -> None:
         for scores in (True, False):
             rivals = estimators(kind, scores)
             runs = np.array(
-                [[[evaluate.run(rival, p, seed) for rival in rivals.values()] for seed in range(seeds)] for p in problems]
+                [
+                    [
+                        [evaluate.run(rival, p, seed) for rival in rivals.values()]
+                        for seed in range(seeds)
+                    ]
+                    for p in problems
+                ]
             )
             found = summaries[kind, scores] = {}
             for name, (errors, seconds) in zip(rivals, runs.transpose(2, 3, 0, 1), strict=True):
@@ -112,20 +136,58 @@ def compare(evaluate: Any, seeds: int, plot: Path | None) -> None:
                 hits = (errors[low, :, None] <= evaluate.ERROR_THRESHOLDS[kind]).mean((1, 2))
                 hard.setdefault((scores, name), {})[kind] = np.c_[hits, seconds[low].mean(1)]
             peers = [name for name in rivals if not name.startswith(OURS)]
-            best, own, usual = max(peers, key=lambda name: found[name]["mAA"]), found[OURS], found[peers[0]]
-            rows.append(
-                [kind, "yes" if scores else "no", f"{own['mAA']:.3f}", f"{found[best]['mAA']:.3f} {best}"]
-                + [f"{own['mean_ms']:.3f}", f"{usual['mean_ms']:.2f}"]
-                + [", ".join(f"{usual[key] / found[name][key]:.1f}" for key in ("mean_ms", "median_ms")) for name in (OURS, CAPPED)]
+            best, own, usual = (
+                max(peers, key=lambda name: found[name]["mAA"]),
+                found[OURS],
+                found[peers[0]],
             )
-    print_table(["Model", "Scores", "mAA", "Best peer", "Mean ms", "USAC's", "Times faster: mean, median", "At AVX2"], rows)
+            rows.append(
+                [
+                    kind,
+                    "yes" if scores else "no",
+                    f"{own['mAA']:.3f}",
+                    f"{found[best]['mAA']:.3f} {best}",
+                ]
+                + [f"{own['mean_ms']:.3f}", f"{usual['mean_ms']:.2f}"]
+                + [
+                    ", ".join(
+                        f"{usual[key] / found[name][key]:.1f}" for key in ("mean_ms", "median_ms")
+                    )
+                    for name in (OURS, CAPPED)
+                ]
+            )
+    print_table(
+        [
+            "Model",
+            "Scores",
+            "mAA",
+            "Best peer",
+            "Mean ms",
+            "USAC's",
+            "Times faster: mean, median",
+            "At AVX2",
+        ],
+        rows,
+    )
     rows = []
     for (scores, name), kinds in hard.items():
         if name not in (OURS, CAPPED):
             # Each peer is compared on the models that it has.
-            theirs, own = (np.vstack([runs[kind] for kind in kinds]).mean(0) for runs in (kinds, hard[scores, UNLIMITED]))
+            theirs, own = (
+                np.vstack([runs[kind] for kind in kinds]).mean(0)
+                for runs in (kinds, hard[scores, UNLIMITED])
+            )
             if name != UNLIMITED:
-                rows.append([name, "yes" if scores else "no", f"{theirs[0]:.3f}", f"{own[0]:.3f}", f"{1e3 * theirs[1]:.1f}", f"{1e3 * own[1]:.1f}"])
+                rows.append(
+                    [
+                        name,
+                        "yes" if scores else "no",
+                        f"{theirs[0]:.3f}",
+                        f"{own[0]:.3f}",
+                        f"{1e3 * theirs[1]:.1f}",
+                        f"{1e3 * own[1]:.1f}",
+                    ]
+                )
     print_table(["Peer, under 20% inliers", "Scores", "Its mAA", "Ours", "Its ms", "Ours"], rows)
     if plot:
         draw(plot, summaries)
@@ -141,7 +203,10 @@ def draw(path: Path, summaries: dict[tuple[str, bool], dict[str, dict[str, float
         for name, result in found.items():
             if name not in (CAPPED, UNLIMITED):
                 family = name.split("_")[0]
-                style = {"color": f"C{families.index(family)}", "fillstyle": "full" if scores else "none"}
+                style = {
+                    "color": f"C{families.index(family)}",
+                    "fillstyle": "full" if scores else "none",
+                }
                 (dot,) = panels[kind].plot(result["mean_ms"], result["mAA"], "o", **style)
                 handles[family + (", with scores" if scores else "")] = dot
         panels[kind].set(title=kind, xscale="log", xlabel="mean ms, one thread", ylabel="mAA")

@@ -8,13 +8,42 @@ from .detect.evaluation import evaluate
 from .detect.export import write_detections
 from .detect.report import write_report
 from .detect.train import TrainingWarning, train_detector
-from .geometry.fit import Fit, find_affine, find_batch, find_essential, find_fundamental, find_homography
+from .geometry.fit import (
+    Fit,
+    find_affine,
+    find_batch,
+    find_essential,
+    find_fundamental,
+    find_homography,
+)
 from .metrics import Evaluation
 from .runtime import num_threads, set_num_threads, simd_level
 
 __version__: str
 
 __all__ = [
-    "Dataset", "DatasetWarning", "Detections", "Detector", "Evaluation", "Fit", "Sample", "TrainingWarning",
-    "evaluate", "find_affine", "find_batch", "find_essential", "find_fundamental", "find_homography", "num_threads", "opencv", "plot", "read_dataset", "read_image", "set_num_threads", "simd_level", "train_detector", "write_detections", "write_report",
+    "Dataset",
+    "DatasetWarning",
+    "Detections",
+    "Detector",
+    "Evaluation",
+    "Fit",
+    "Sample",
+    "TrainingWarning",
+    "evaluate",
+    "find_affine",
+    "find_batch",
+    "find_essential",
+    "find_fundamental",
+    "find_homography",
+    "num_threads",
+    "opencv",
+    "plot",
+    "read_dataset",
+    "read_image",
+    "set_num_threads",
+    "simd_level",
+    "train_detector",
+    "write_detections",
+    "write_report",
 ]

@@ -106,6 +106,7 @@ class Window:
 @final
 class Table:
     def leaves(self, fern: bytes) -> _Bytes: ...
+
 def fit_pairs(
     name: str,
     pairs: Sequence[tuple[_Floats, _Floats, _Floats | None, Any]],

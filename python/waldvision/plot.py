@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from waldvision.data.images import ImageLike, read_image
 from waldvision.detect.detections import Detections
-
 from waldvision.geometry.fit import as_points
 
 if TYPE_CHECKING:
@@ -38,7 +37,14 @@ def draw_detections(image: ImageLike, found: Detections, *, bgr: bool = False) -
 
 
 def draw_matches(
-    image1: ImageLike, image2: ImageLike, x1: ArrayLike, x2: ArrayLike, inliers: ArrayLike | None = None, *, most: int = 300, bgr: bool = False,
+    image1: ImageLike,
+    image2: ImageLike,
+    x1: ArrayLike,
+    x2: ArrayLike,
+    inliers: ArrayLike | None = None,
+    *,
+    most: int = 300,
+    bgr: bool = False,
 ) -> Image.Image:
     """The two images side by side, with lines for inliers and pairs of dots for outliers.
 
@@ -50,7 +56,10 @@ def draw_matches(
     starts, ends = as_points(x1, "x1"), np.add(as_points(x2, "x2"), (left.width, 0))
     good = np.ones(len(starts), bool) if inliers is None else np.ravel(inliers).astype(bool)
     if not len(starts) == len(ends) == len(good):
-        raise ValueError(f"x1, x2 and inliers must be equally long, not {len(starts)}, {len(ends)} and {len(good)}")
+        raise ValueError(
+            f"x1, x2 and inliers must be equally long, "
+            f"not {len(starts)}, {len(ends)} and {len(good)}"
+        )
     picture = Image.new("RGB", (left.width + right.width, max(left.height, right.height)))
     picture.paste(left)
     picture.paste(right, (left.width, 0))

@@ -39,7 +39,10 @@ def test_the_tutorial_runs(run, folder):
             assert (program, status) == ("waldvision", 0), err
     assert json.loads(results["train"])["held_out"]["plate"]["objects"] == 6
     figures = json.loads(results["evaluate"])
-    assert (figures["images"], figures["average_precision"]) == (10, results["result"].summary()["average_precision"])
+    assert (figures["images"], figures["average_precision"]) == (
+        10,
+        results["result"].summary()["average_precision"],
+    )
     assert figures["average_precision"] > 0.9
     assert len(list(folder.glob("out/*.png"))) == len(wv.read_dataset("found.json")) == 10
     assert not list(folder.glob("*.checkpoint"))
@@ -64,7 +67,9 @@ def test_the_report_is_self_contained_and_names_stay_text(run, tmp_path, monkeyp
     label, name = "<script>alert(1)</script>", "<iframe src=x>&amp;"
     data = [replace(sample, labels=np.array([label, "b"])) for sample in scenes(0, 20)]
     save(tmp_path / "data", data, name)
-    assert run("train", "data", "-l", label, "-o", "m", "--stages", 30, "--report", "a.html")[0] == 0
+    assert (
+        run("train", "data", "-l", label, "-o", "m", "--stages", 30, "--report", "a.html")[0] == 0
+    )
     assert run("evaluate", "data", "-m", "m", "--threshold", 999, "--report", "b.html")[0] == 0
     for page in map(Page, ("a.html", "b.html")):
         assert not {"script", "iframe", "link"} & set(page.tags)

@@ -43,7 +43,8 @@ def boxes(data):
 
 
 def voc(*objects, size=(100, 80), name="a.jpg", prolog=""):
-    head = f"<filename>{name}</filename><size><width>{size[0]}</width><height>{size[1]}</height></size>"
+    head = f"<filename>{name}</filename>"
+    head += f"<size><width>{size[0]}</width><height>{size[1]}</height></size>"
     return f"{prolog}<annotation>{head}{''.join(objects)}</annotation>"
 
 
@@ -271,10 +272,12 @@ def test_errors_name_the_place_and_the_cause(put, name, text, cause):
     "text",
     [
         "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,100,80,cat,10,20,40,50\nb.jpg,,,,,,,",
-        'My boxes\n\nLabel;Image Path;X (px);Y (px);W;H\n;;;;;\n"cat";a.jpg;10,0;20;30,00;30\n;b.jpg',
+        "My boxes\n\nLabel;Image Path;X (px);Y (px);W;H\n"
+        ';;;;;\n"cat";a.jpg;10,0;20;30,00;30\n;b.jpg',
         "sep=|\nfile|animal|x0|y0|x1|y1\na.jpg|cat|10|20|40|50\nb.jpg",
         "image\tname\tx_center\ty_center\tw\th\na.jpg\tcat\t0.25\t0.4375\t0.3\t0.375\nb.jpg",
-        "label_name, bbox_x, bbox_y, bbox_width, bbox_height, image_name\ncat, 10, 20, 30, 30, a.jpg\n,,,,,b.jpg",
+        "label_name, bbox_x, bbox_y, bbox_width, bbox_height, image_name\n"
+        "cat, 10, 20, 30, 30, a.jpg\n,,,,,b.jpg",
     ],
 )
 def test_csv_as_people_save_it(put, text):

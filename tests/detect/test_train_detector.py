@@ -61,10 +61,17 @@ def test_settings_follow_the_data(both):
 
 def test_each_setting_can_be_overridden(data):
     wishes = {"window": (20, 16), "min_size": 20, "max_size": 99, "stages": 7, "miss_rate": 0.3}
-    facts = wv.train_detector(data, "letter", mirror=True, rotate=True, jitter=0, color=False, **wishes).facts
+    facts = wv.train_detector(
+        data, "letter", mirror=True, rotate=True, jitter=0, color=False, **wishes
+    ).facts
     spec, jitter = facts["classes"][0], facts["info"]["training"]["letter"]["jitter"]
     assert {name: {**facts, **spec}[name] for name in wishes} == wishes | {"window": [20, 16]}
-    assert (facts["color"], jitter["mirror"], jitter["orientations"], jitter["roll"]) == (False, True, 2, 0)
+    assert (facts["color"], jitter["mirror"], jitter["orientations"], jitter["roll"]) == (
+        False,
+        True,
+        2,
+        0,
+    )
 
 
 def test_merged_classes_are_remembered_for_evaluation(data, unseen):
@@ -112,17 +119,27 @@ def test_when_negatives_run_out_the_model_is_finite_and_says_so():
 
 def test_misfits_are_reported_and_training_goes_on(data):
     odd = np.array([[0, 0, 2, 2], [0, 100, 150, 108]])
-    first = replace(data[0], boxes=np.vstack([data[0].boxes, odd]), labels=np.r_[data[0].labels, ["ring"] * 2])
+    first = replace(
+        data[0], boxes=np.vstack([data[0].boxes, odd]), labels=np.r_[data[0].labels, ["ring"] * 2]
+    )
     with pytest.warns(wv.TrainingWarning, match="2 boxes of 'ring' were left out"):
         wv.train_detector([first, *data[1:]], "ring", **QUICK)
 
 
 def test_ignored_objects_and_a_test_split_are_not_learnt_as_background(data, unseen):
     none, nameless = np.empty((0, 4)), np.empty(0, str)
-    ignored = [replace(s, boxes=none, labels=nameless, ignored=s.boxes, ignored_labels=s.labels) for s in data[15:]]
-    assert wv.evaluate(wv.train_detector([*data[:15], *ignored], "ring"), unseen).summary()["recall"] > 0.85
+    ignored = [
+        replace(s, boxes=none, labels=nameless, ignored=s.boxes, ignored_labels=s.labels)
+        for s in data[15:]
+    ]
+    assert (
+        wv.evaluate(wv.train_detector([*data[:15], *ignored], "ring"), unseen).summary()["recall"]
+        > 0.85
+    )
     testing = [replace(sample, split="test") for sample in unseen]
-    models = [wv.train_detector(some, "ring", **QUICK).to_bytes() for some in (data, [*data, *testing])]
+    models = [
+        wv.train_detector(some, "ring", **QUICK).to_bytes() for some in (data, [*data, *testing])
+    ]
     assert models[0] == models[1]
 
 
@@ -176,7 +193,9 @@ def test_ctrl_c_leaves_a_usable_model_that_can_be_resumed(data, unseen, tmp_path
         partial = wv.train_detector(data, **options)
     assert partial.to_bytes() == options["checkpoint"].read_bytes()
     assert [spec["stages"] for spec in partial.facts["classes"]] == [90, 50]
-    assert min(wv.evaluate(partial, unseen).summary()[name] for name in ("recall", "precision")) > 0.7
+    assert (
+        min(wv.evaluate(partial, unseen).summary()[name] for name in ("recall", "precision")) > 0.7
+    )
 
     ctrl_c(None, None)
     with pytest.raises(ValueError, match="was trained with stages=90, not 91"):
@@ -193,14 +212,24 @@ def test_ctrl_c_leaves_a_usable_model_that_can_be_resumed(data, unseen, tmp_path
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("window", (21, 20)), ("min_size", 0), ("max_size", np.nan), ("stages", 2.5), ("miss_rate", 1), ("seed", -1), ("jitter", "a")],
+    [
+        ("window", (21, 20)),
+        ("min_size", 0),
+        ("max_size", np.nan),
+        ("stages", 2.5),
+        ("miss_rate", 1),
+        ("seed", -1),
+        ("jitter", "a"),
+    ],
 )
 def test_bad_settings_are_named(data, name, value):
     with pytest.raises(ValueError, match=f"{name} must be"):
         wv.train_detector(data, **{name: value})
 
 
-@pytest.mark.filterwarnings("ignore::waldvision.DatasetWarning", "ignore::waldvision.TrainingWarning")
+@pytest.mark.filterwarnings(
+    "ignore::waldvision.DatasetWarning", "ignore::waldvision.TrainingWarning"
+)
 @pytest.mark.parametrize(
     ("folder", "splits", "label", "least"),
     [
@@ -211,7 +240,9 @@ def test_bad_settings_are_named(data, name, value):
     ],
 )
 def test_average_precision_on_real_data(shared, folder, splits, label, least):
-    training, testing = (wv.read_dataset(shared / "objects/byo" / folder, split) for split in splits)
+    training, testing = (
+        wv.read_dataset(shared / "objects/byo" / folder, split) for split in splits
+    )
     assert wv.evaluate(wv.train_detector(training, label), testing).average_precision >= least
 
 

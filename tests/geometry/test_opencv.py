@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from two_views import K1, K2, errors, flatten, lift, views
 
+from two_views import K1, K2, errors, flatten, lift, views
 from waldvision import opencv
 
 cv2 = pytest.importorskip("cv2")

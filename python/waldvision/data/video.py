@@ -67,7 +67,8 @@ def writing_video(path: StrPath, rate: Fraction) -> Iterator[Callable[[Pixels], 
         import av
 
         stream = container.add_stream("h264", rate=rate.limit_denominator(2**16 - 1))
-        stream.codec_context.options = {"preset": "veryfast"}
+        codec = stream.codec_context
+        codec.options = {"preset": "veryfast"}
         started = False
 
         def append(pixels: Pixels) -> None:
@@ -76,7 +77,7 @@ def writing_video(path: StrPath, rate: Fraction) -> Iterator[Callable[[Pixels], 
             padding = [(0, side % 2) for side in pixels.shape[:2]]
             even = np.ascontiguousarray(np.pad(pixels, [*padding, (0, 0)], "edge"))
             if not started:
-                stream.height, stream.width, started = *even.shape[:2], True
+                codec.height, codec.width, started = *even.shape[:2], True
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, format="rgb24")))
 
         yield append

@@ -156,7 +156,10 @@ class CascadeTraining:
             if len(loop.stages) >= self._length:
                 break
         if len(loop.stages) < self._length:
-            self._length, kind = len(loop.stages), "positives" if len(loop.negatives) else "negatives"
+            self._length, kind = (
+                len(loop.stages),
+                "positives" if len(loop.negatives) else "negatives",
+            )
             reason = f"{kind} ran out at stage {self._length}"
         self.stopped = reason
 

@@ -17,7 +17,13 @@ ModelName: TypeAlias = Literal["similarity", "affine", "homography", "fundamenta
 Verification: TypeAlias = Literal["wald", "plain"] | int
 Floats: TypeAlias = NDArray[np.float64]
 
-THRESHOLDS = {"similarity": 3.0, "affine": 3.0, "homography": 3.0, "fundamental": 1.0, "essential": 1.0}
+THRESHOLDS = {
+    "similarity": 3.0,
+    "affine": 3.0,
+    "homography": 3.0,
+    "fundamental": 1.0,
+    "essential": 1.0,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +166,9 @@ def find_essential(
     result has ``R`` and ``t``, with the scene in front of both cameras, and ``matrix = [t]x R``.
     """
     settings = threshold, confidence, max_iterations, seed, time_limit, verification
-    return _fit("essential", [_pair(x1, x2, distances, [K1, K1 if K2 is None else K2])], *settings)[0]
+    return _fit("essential", [_pair(x1, x2, distances, [K1, K1 if K2 is None else K2])], *settings)[
+        0
+    ]
 
 
 def find_batch(
@@ -195,7 +203,9 @@ def find_batch(
         except (TypeError, ValueError) as error:
             raise type(error)(f"pair {index}: {error}") from None
     threshold = THRESHOLDS[model] if threshold is None else threshold
-    return _fit(model, checked, threshold, confidence, max_iterations, seed, time_limit, verification)
+    return _fit(
+        model, checked, threshold, confidence, max_iterations, seed, time_limit, verification
+    )
 
 
 def _numbers(values: ArrayLike, name: str) -> Floats:
@@ -252,6 +262,8 @@ def _fit(
     elif isinstance(verification, Integral) and 1 <= verification <= 16:
         pre_test = int(verification)
     else:
-        raise ValueError(f"verification must be 'wald', 'plain' or from 1 to 16, not {verification!r}")
+        raise ValueError(
+            f"verification must be 'wald', 'plain' or from 1 to 16, not {verification!r}"
+        )
     settings = threshold, confidence, int(max_iterations), seed, time_limit, pre_test
     return [Fit(*fields) for fields in _core.fit_pairs(model, pairs, *settings)]

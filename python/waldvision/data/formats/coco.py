@@ -41,7 +41,10 @@ def read_coco(path: Path, builder: Builder) -> None:
         if images.setdefault(_key(image.get("id")), image) is not image:
             raise ValueError(f"{path}: two images have the id {image.get('id')}; make ids unique")
     categories = _items(document, "categories", path) if document.get("categories") else []
-    names = {_key(c.get("id")): str(c.get("name", c.get("id"))).strip() for c in categories}
+    names = {
+        _key(c.get("id")): _key(c.get("id") if c.get("name") is None else c["name"]).strip()
+        for c in categories
+    }
 
     boxes = defaultdict(list)
     for index, item in enumerate(_items(document, "annotations", path), 1):
