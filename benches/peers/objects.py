@@ -103,6 +103,7 @@ def train_dlib(job: Job) -> Finder:
         return image if zoom == 1 else cv2.resize(image, None, fx=zoom, fy=zoom)
 
     # dlib refuses boxes of varied shape, and small ones: reshape the first, leave out the others.
+    # Its checks also refuse a few boxes at the border.
     images, labels = [], []
     for image, boxes in pairs:
         lengths = np.sqrt(areas(boxes)[:, None] * [aspect, 1 / aspect])

@@ -1,4 +1,4 @@
-from . import opencv, plot
+from . import opencv, plot, search
 from .data.dataset import Dataset, Sample
 from .data.images import read_image
 from .data.reading import DatasetWarning, read_dataset
@@ -18,6 +18,7 @@ from .geometry.fit import (
 )
 from .metrics import Evaluation
 from .runtime import num_threads, set_num_threads, simd_level
+from .search.boxes import best_box, best_boxes
 
 __version__: str
 
@@ -30,6 +31,8 @@ __all__ = [
     "Fit",
     "Sample",
     "TrainingWarning",
+    "best_box",
+    "best_boxes",
     "evaluate",
     "find_affine",
     "find_batch",
@@ -41,6 +44,7 @@ __all__ = [
     "plot",
     "read_dataset",
     "read_image",
+    "search",
     "set_num_threads",
     "simd_level",
     "train_detector",

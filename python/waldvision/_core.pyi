@@ -15,15 +15,27 @@ __all__ = [
     "VERSION",
     "Model",
     "Options",
+    "Query",
+    "SearchOptions",
     "Table",
+    "Vocabulary",
+    "VoteMaps",
     "Window",
+    "Words",
+    "best_boxes",
     "cap_simd_level",
+    "dense_descriptors",
     "fit_pairs",
     "num_threads",
+    "pack",
     "render",
+    "retrieve",
     "set_num_threads",
     "simd_level",
     "simd_levels",
+    "sliding_window",
+    "unpack",
+    "upper_bounds",
 ]
 
 _Bytes: TypeAlias = NDArray[np.uint8]
@@ -117,3 +129,64 @@ def fit_pairs(
     time_limit: float | None,
     pre_test: int | None,
 ) -> list[tuple[Any, ...]]: ...
+
+_Tensors: TypeAlias = dict[str, tuple[str, Sequence[int], bytes]]
+
+def pack(kind: str, header: str, tensors: _Tensors) -> bytes: ...
+def unpack(data: bytes) -> tuple[str, str, _Tensors]: ...
+def dense_descriptors(
+    pixels: _Bytes, bgr: bool, step: int, bins: Sequence[int], color: bool
+) -> NDArray[np.float32]: ...
+
+@final
+class Words:
+    def __new__(cls, size: Sequence[int], features: NDArray[np.uint32]) -> Self: ...
+    def rows(self) -> NDArray[np.uint32]: ...
+
+@final
+class Vocabulary:
+    def __new__(cls, centres: NDArray[np.float32]) -> Self: ...
+    def assign(self, points: NDArray[np.float32]) -> NDArray[np.uint32]: ...
+    def dense_words(
+        self, pixels: _Bytes, bgr: bool, step: int, bins: Sequence[int], color: bool
+    ) -> NDArray[np.uint32]: ...
+
+@final
+class SearchOptions:
+    def __new__(
+        cls,
+        limits: tuple[Sequence[int], Sequence[int], int, Sequence[float]],
+        count: int,
+        min_score: float,
+        steps: int,
+        bytes: int,
+        time_limit: float | None,
+    ) -> Self: ...
+
+@final
+class Query:
+    def __new__(cls, histogram: _Floats, chi_square: bool, min_points: float | None) -> Self: ...
+
+@final
+class VoteMaps:
+    def __new__(cls, votes: NDArray[np.float32], bin: Sequence[float]) -> Self: ...
+    def search(
+        self,
+        places: NDArray[np.float32],
+        words: NDArray[np.uint32],
+        size: Sequence[int],
+        step: int,
+        scales: Sequence[float],
+        settings: SearchOptions,
+    ) -> tuple[list[int] | None, float, float, Any, int]: ...
+
+def best_boxes(
+    jobs: Sequence[tuple[Any, _Floats | None]], settings: SearchOptions
+) -> list[list[tuple[Any, ...]]]: ...
+def sliding_window(
+    spec: Any, step: int, sides: Sequence[Sequence[int]] | None, settings: SearchOptions
+) -> tuple[Any, ...]: ...
+def upper_bounds(spec: Any, sets: NDArray[np.uint32]) -> _Floats: ...
+def retrieve(
+    images: Sequence[Words], query: Query, settings: SearchOptions
+) -> tuple[list[tuple[int, list[int], float]], float, Any, int]: ...

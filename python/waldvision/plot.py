@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from waldvision.data.arrays import as_points
 from waldvision.data.images import ImageLike, read_image
 from waldvision.detect.detections import Detections
-from waldvision.geometry.fit import as_points
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -18,7 +18,9 @@ def forged(face, tmp_path, change):
         metadata = json.loads(file.metadata()["waldvision"])
         tables = {name: file.get_tensor(f"0.{name}") for name in TABLES}
     change(metadata, metadata["header"]["classes"][0], tables)
-    content = json.dumps(metadata["header"]).encode() + b"".join(map(bytes, tables.values()))
+    content = json.dumps(metadata["header"]).encode() + b"".join(
+        bytes(tables[name]) for name in sorted(tables)
+    )
     metadata["checksum"] = zlib.crc32(content)
     tensors = {f"0.{name}": table for name, table in tables.items()}
     return safetensors.numpy.save(tensors, {"waldvision": json.dumps(metadata)})

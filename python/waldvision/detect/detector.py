@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from waldvision import _core
-from waldvision.data.files import StrPath, replacing
+from waldvision.data.archive import Saved
 from waldvision.data.images import ImageLike, Pixels, as_pixels, read_image
 from waldvision.detect.detections import Detections
 
@@ -46,7 +46,7 @@ class DetectOptions(TypedDict, total=False):
     final: FinalClassifier | None
 
 
-class Detector:
+class Detector(Saved):
     """Finds objects of one or more classes. Immutable, picklable and safe to share between threads.
 
     Examples
@@ -75,28 +75,11 @@ class Detector:
         return cls.load(_BUNDLED / f"{name}.safetensors")
 
     @classmethod
-    def load(cls, source: StrPath | bytes) -> Self:
-        """Read a model from a file, or from a file's contents. All of it is checked."""
-        if isinstance(source, bytes | bytearray | memoryview):
-            return cls(_core.Model.from_bytes(bytes(source)))
-        with Path(source).open("rb") as file:
-            data = file.read(_core.MAX_FILE_BYTES + 1)
-        try:
-            return cls.load(data)
-        except ValueError as error:
-            raise ValueError(f"{source}: {error}") from None
-
-    def save(self, path: StrPath) -> None:
-        """Write the model as safetensors. An existing file is replaced whole or not at all."""
-        with replacing(path) as temporary:
-            temporary.write_bytes(self.to_bytes())
+    def _from_bytes(cls, data: bytes) -> Self:
+        return cls(_core.Model.from_bytes(data))
 
     def to_bytes(self) -> bytes:
-        """The contents of the model's file."""
         return self._model.to_bytes()
-
-    def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
-        return type(self).load, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         return f"<Detector of {', '.join(map(repr, self.labels))}>"

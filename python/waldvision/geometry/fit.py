@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision import _core
+from waldvision.data.arrays import Floats, as_numbers, as_points
 
 Status: TypeAlias = Literal[
     "found", "planar", "limit_reached", "too_few_points", "degenerate", "no_consensus"
 ]
 ModelName: TypeAlias = Literal["similarity", "affine", "homography", "fundamental", "essential"]
 Verification: TypeAlias = Literal["wald", "plain"] | int
-Floats: TypeAlias = NDArray[np.float64]
 
 THRESHOLDS = {
     "similarity": 3.0,
@@ -208,36 +208,17 @@ def find_batch(
     )
 
 
-def _numbers(values: ArrayLike, name: str) -> Floats:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"{name} must be an array of numbers: {error}") from None
-    if array.dtype.kind not in "fiu":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    return np.ascontiguousarray(array, np.float64)
-
-
-def as_points(points: ArrayLike, name: str) -> Floats:
-    array = _numbers(points, name)
-    if array.ndim == 2 and array.shape[1] == 2:
-        return array
-    if array.shape[1:] == (1, 2) or array.shape == (0,):
-        return array.reshape(-1, 2)
-    raise ValueError(f"{name} must have shape (N, 2) or (N, 1, 2), not {array.shape}")
-
-
 def _pair(
     x1: ArrayLike, x2: ArrayLike, distances: ArrayLike | None, cameras: Sequence[ArrayLike] = ()
 ) -> tuple[Floats, Floats, Floats | None, Any]:
-    ranks = None if distances is None else _numbers(distances, "distances")
+    ranks = None if distances is None else as_numbers(distances, "distances")
     if ranks is not None and ranks.ndim != 1:
         if ranks.shape[1:] != (1,):
             raise ValueError(f"distances must have shape (N,), not {ranks.shape}")
         ranks = ranks.ravel()
     matrices = []
     for name, camera in zip(("K1", "K2"), cameras, strict=False):
-        if (matrix := _numbers(camera, name)).shape != (3, 3):
+        if (matrix := as_numbers(camera, name)).shape != (3, 3):
             raise ValueError(f"{name} must have shape (3, 3), not {matrix.shape}")
         matrices.append(matrix.tolist())
     return as_points(x1, "x1"), as_points(x2, "x2"), ranks, matrices or None

@@ -5,10 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from waldvision.data.arrays import Floats, as_points
 from waldvision.geometry.fit import (
     Fit,
-    Floats,
-    as_points,
     find_affine,
     find_essential,
     find_fundamental,

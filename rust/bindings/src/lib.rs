@@ -1,10 +1,14 @@
 //! `waldvision._core`: checks and converts arguments and releases the GIL. No algorithm lives here.
 
+mod archive;
 mod convert;
 mod detect;
 mod geometry;
 mod interrupt;
+mod search;
+mod shape;
 mod train;
+mod words;
 
 use pyo3::prelude::*;
 use waldvision::{simd, threads};
@@ -41,11 +45,19 @@ fn set_num_threads(count: usize) -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::archive::{pack, unpack};
+    #[pymodule_export]
     use super::detect::{Model, Options};
     #[pymodule_export]
     use super::geometry::fit_pairs;
     #[pymodule_export]
+    use super::search::{Query, SearchOptions, best_boxes, retrieve, sliding_window, upper_bounds};
+    #[pymodule_export]
+    use super::shape::VoteMaps;
+    #[pymodule_export]
     use super::train::{Table, Window, render};
+    #[pymodule_export]
+    use super::words::{Vocabulary, Words, dense_descriptors};
     #[pymodule_export]
     use super::{cap_simd_level, num_threads, set_num_threads, simd_level, simd_levels};
 

@@ -14,8 +14,9 @@
 //! ```
 //!
 //! Results never depend on the [number of threads](threads). The [vector level](simd) changes only
-//! the rounding in [`ransac`], and only on processors without fused multiply-add.
+//! the rounding in [`ransac`] and [`words`], and only on processors without fused multiply-add.
 
+pub mod archive;
 pub mod boost;
 mod deadline;
 pub mod detect;
@@ -24,9 +25,11 @@ pub mod geometry;
 pub mod image;
 pub mod ransac;
 mod rect;
+pub mod search;
 pub mod simd;
 pub mod sprt;
 pub mod threads;
+pub mod words;
 
 pub use deadline::Deadline;
 pub use error::{Error, Result};

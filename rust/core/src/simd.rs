@@ -15,9 +15,13 @@ static CAP: AtomicUsize = AtomicUsize::new(UNSET);
 
 /// Runs the body, which is inlined, compiled for the current level. It has to be used inside each
 /// parallel task, as closures do not inherit target features.
+/// A kernel that is called very often can be given the level, to save looking it up.
 macro_rules! vectorized {
     ($simd:pat => $body:expr) => {
         fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+    };
+    (at $level:expr, $simd:pat => $body:expr) => {
+        fearless_simd::dispatch!($level, $simd => $body)
     };
 }
 pub(crate) use vectorized;

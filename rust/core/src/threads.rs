@@ -120,7 +120,7 @@ pub(crate) fn share<J, R: Send>(
 }
 
 /// Applies `task` to every job in parallel and keeps their order.
-pub(crate) fn map<J, R: Send>(
+pub fn map<J, R: Send>(
     jobs: impl ExactSizeIterator<Item = J> + Send,
     task: impl Fn(J) -> R + Sync,
 ) -> Vec<R> {
@@ -130,4 +130,13 @@ pub(crate) fn map<J, R: Send>(
     let mut results: Vec<_> = parts.into_iter().flatten().collect();
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Like [`map`], but on this thread alone unless the jobs are `large` enough to pay for waking others.
+pub(crate) fn map_if<J, R: Send>(
+    large: bool,
+    jobs: impl ExactSizeIterator<Item = J> + Send,
+    task: impl Fn(J) -> R + Sync,
+) -> Vec<R> {
+    if large { map(jobs, task) } else { jobs.map(task).collect() }
 }

@@ -1,18 +1,14 @@
-//! The model file: safetensors, with one metadata entry that holds JSON. See docs/model-format.md.
+//! The file of a WaldBoost model. See docs/model-format.md.
 
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 
 use super::{Cascade, Header, Model};
+use crate::Result;
+use crate::archive::{Archive, Dtype, TensorView, refuse};
 use crate::boost::{FERN_BYTES, Fern, LEAVES, TESTS};
 use crate::error::ensure;
-use crate::{Error, Result};
 
-pub const FORMAT_VERSION: u32 = 1;
 pub const MAX_FILE_BYTES: usize = 256 << 20;
-const METADATA_KEY: &str = "waldvision";
 const KIND: &str = "waldboost";
 
 const TABLES: [(&str, Dtype); 5] = [
@@ -22,30 +18,6 @@ const TABLES: [(&str, Dtype); 5] = [
     ("box_ferns", Dtype::U8),
     ("box_outputs", Dtype::I8),
 ];
-
-#[derive(Deserialize)]
-struct Version {
-    format_version: u32,
-    kind: String,
-}
-
-#[derive(Deserialize)]
-struct Contents<'a> {
-    checksum: u32,
-    #[serde(borrow)]
-    header: &'a RawValue,
-}
-
-fn refuse(cause: impl std::fmt::Display) -> Error {
-    Error::Model(cause.to_string())
-}
-
-fn checksum<'a>(header: &str, tables: impl Iterator<Item = &'a [u8]>) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(header.as_bytes());
-    tables.for_each(|table| hasher.update(table));
-    hasher.finalize()
-}
 
 impl Cascade {
     /// The little-endian bytes of ferns, outputs, reject, box ferns and box outputs.
@@ -100,48 +72,33 @@ impl Model {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let header = serde_json::to_string(&self.header).map_err(refuse)?;
         let tables: Vec<_> = self.cascades.iter().map(Cascade::to_tables).collect();
-        let mut tensors = Vec::new();
+        let mut tensors = BTreeMap::new();
         for (class, (cascade, tables)) in self.cascades.iter().zip(&tables).enumerate() {
             let shapes = cascade.shapes(self.header.miss_rates.len());
             for (((name, dtype), shape), table) in TABLES.into_iter().zip(shapes).zip(tables) {
-                tensors.push((
+                tensors.insert(
                     format!("{class}.{name}"),
                     TensorView::new(dtype, shape, table).map_err(refuse)?,
-                ));
+                );
             }
         }
-        let checksum = checksum(&header, tables.iter().flatten().map(Vec::as_slice));
-        let metadata = format!(
-            r#"{{"format_version":{FORMAT_VERSION},"kind":"{KIND}","checksum":{checksum},"header":{header}}}"#
-        );
-        safetensors::serialize(tensors, Some([(METADATA_KEY.to_owned(), metadata)].into()))
-            .map_err(refuse)
+        Archive { kind: KIND.into(), header, tensors }.to_bytes()
     }
 
     /// Reads a model file and checks all of it.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.len() <= MAX_FILE_BYTES, Model, "it is larger than {MAX_FILE_BYTES} bytes");
-        let unreadable =
-            |error| refuse(format!("it is cut short or not a safetensors file ({error})"));
-        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
-        let tensors = SafeTensors::deserialize(bytes).map_err(unreadable)?;
-        let text = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
-        let text = text.ok_or_else(|| refuse("it is a safetensors file of another program"))?;
-        let Version { format_version, kind } = serde_json::from_str(text).map_err(refuse)?;
-        ensure!(
-            format_version == FORMAT_VERSION,
-            Model,
-            "it has format version {format_version} and this release reads {FORMAT_VERSION}; upgrade waldvision"
-        );
+        let Archive { kind, header, tensors } = Archive::from_bytes(bytes)?;
         ensure!(kind == KIND, Model, "it holds a model of kind {kind:?}, not {KIND:?}");
-        let contents: Contents = serde_json::from_str(text).map_err(refuse)?;
-        let header: Header = serde_json::from_str(contents.header.get()).map_err(refuse)?;
+        let header: Header = serde_json::from_str(&header).map_err(refuse)?;
 
-        let (mut cascades, mut all_tables) = (Vec::new(), Vec::new());
+        let mut cascades = Vec::new();
         for class in 0..header.classes.len() {
-            let views = TABLES
-                .iter()
-                .map(|(name, _)| tensors.tensor(&format!("{class}.{name}")).map_err(refuse));
+            let views = TABLES.iter().map(|(name, _)| {
+                tensors
+                    .get(&format!("{class}.{name}"))
+                    .ok_or_else(|| refuse(format!("{class}.{name} is missing")))
+            });
             let views = views.collect::<Result<Vec<_>>>()?;
             let tables = std::array::from_fn(|i| views[i].data());
             let cascade = Cascade::from_tables(tables)?;
@@ -155,17 +112,11 @@ impl Model {
                 );
             }
             cascades.push(cascade);
-            all_tables.extend(tables);
         }
         ensure!(
-            tensors.len() == all_tables.len(),
+            tensors.len() == cascades.len() * TABLES.len(),
             Model,
             "it holds tables that belong to no class"
-        );
-        ensure!(
-            checksum(contents.header.get(), all_tables.into_iter()) == contents.checksum,
-            Model,
-            "its checksum is wrong, so the file is damaged"
         );
         Self::new(header, cascades)
     }

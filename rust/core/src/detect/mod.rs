@@ -16,7 +16,7 @@ mod scan;
 mod sieve;
 
 pub use detector::{Detection, Detections, Options};
-pub use file::{FORMAT_VERSION, MAX_FILE_BYTES};
+pub use file::MAX_FILE_BYTES;
 pub use mine::{Background, Mined, Mining, Variant};
 pub use model::{BOX_UNIT, Cascade, Class, Header, MAX_FERNS, Model, SCORE_UNIT};
 pub use scan::Work;

@@ -80,7 +80,7 @@ fn equations<S: Simd>(simd: S, e: &[[Lanes<S>; 4]; 9]) -> [[Lanes<S>; 10]; 20] {
     for equation in 0..10 {
         let mut sum = [zero; 20];
         for (k, quadratic) in quadratics[equation / 3].iter().enumerate() {
- let entry = if equation < 9 { 3 * k + equation % 3 } else { 6 + k };
+            let entry = if equation < 9 { 3 * k + equation % 3 } else { 6 + k };
             add_product(&mut sum, quadratic, &e[entry], &TO_CUBIC);
         }
         for (column, value) in columns.iter_mut().zip(sum) {

@@ -32,6 +32,18 @@ impl Integral {
         Self { sums, lanes, pitch }
     }
 
+    /// The sums of one half-open rectangle, in an image of `N` lanes.
+    #[inline(always)]
+    pub(crate) fn rectangle<const N: usize>(
+        &self,
+        [left, top, right, bottom]: [usize; 4],
+    ) -> [u32; N] {
+        let corner = |x: usize, y: usize| &self.sums[y * self.pitch + x * N..][..N];
+        let (a, b, c, d) =
+            (corner(left, top), corner(right, top), corner(left, bottom), corner(right, bottom));
+        std::array::from_fn(|i| d[i].wrapping_sub(c[i]).wrapping_sub(b[i]).wrapping_add(a[i]))
+    }
+
     /// The sums of all rectangles of a size whose top row is `top`, by column and lane.
     ///
     /// # Panics

@@ -8,7 +8,7 @@ mod resample;
 mod view;
 mod warp;
 
-pub(crate) use channels::Channels;
+pub(crate) use channels::{Channel, Channels};
 pub use integral::Integral;
 pub use pyramid::Pyramid;
 pub(crate) use pyramid::{Region, Resampler};
