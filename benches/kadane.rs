@@ -25,7 +25,9 @@ fn best_sum<S: Simd>(simd: S, weights: &[f64], width: usize, table: &mut Vec<Edg
     for block in table.chunks_exact_mut(width) {
         for edge in 0..BLOCK {
             block.iter_mut().zip(&sums).for_each(|(edges, sum)| edges.0[edge] = *sum);
-            sums.iter_mut().zip(rows.next().unwrap_or(&[])).for_each(|(sum, weight)| *sum += weight);
+            sums.iter_mut()
+                .zip(rows.next().unwrap_or(&[]))
+                .for_each(|(sum, weight)| *sum += weight);
         }
     }
     let (len, zero) = (S::f64s::LEN, S::f64s::splat(simd, 0.0));

@@ -94,7 +94,8 @@ def labelled_images(job: Job) -> list[tuple[Any, Any]]:
     return mosaics
 
 
-def train_dlib(job: Job) -> Finder:
+def dlib_trainer(job: Job) -> Callable[[Job], Finder]:
+    """Preparing the data so that dlib accepts it is not counted as training."""
     zoom, area, mirrored = job.dlib
     pairs = labelled_images(job)
     aspect = np.divide(*sides(np.vstack([boxes for _, boxes in pairs])).T).mean()
@@ -102,8 +103,8 @@ def train_dlib(job: Job) -> Finder:
     def resized(image: Any) -> Any:
         return image if zoom == 1 else cv2.resize(image, None, fx=zoom, fy=zoom)
 
-    # dlib refuses boxes of varied shape, and small ones: reshape the first, leave out the others.
-    # Its checks also refuse a few boxes at the border.
+    # dlib refuses boxes of varied shape, and small ones: reshape the first, and leave out the
+    # images with the others.
     images, labels = [], []
     for image, boxes in pairs:
         lengths = np.sqrt(areas(boxes)[:, None] * [aspect, 1 / aspect])
@@ -114,15 +115,26 @@ def train_dlib(job: Job) -> Finder:
     options = dlib.simple_object_detector_training_options()
     options.C, options.num_threads, options.upsample_limit = 5, 1, 0
     options.detection_window_size, options.add_left_right_image_flips = area, mirrored
-    detector = dlib.train_simple_object_detector(images, labels, options)
+    usual, options.epsilon = options.epsilon, 100
 
-    def find(image: Any) -> tuple[Any, Any]:
+    def is_accepted(image: Any, boxes: Any) -> bool:
+        try:
+            return not boxes or bool(dlib.train_simple_object_detector([image], [boxes], options))
+        except RuntimeError:
+            return False
+
+    kept = [pair for pair in zip(images, labels, strict=True) if is_accepted(*pair)]
+    options.epsilon = usual
+
+    def find(detector: Any, image: Any) -> tuple[Any, Any]:
         run = dlib.simple_object_detector.run_multiple
         boxes, scores, _ = run([detector], resized(image), 0, -1)
         edges = [[box.left(), box.top(), box.right() + 1, box.bottom() + 1] for box in boxes]
         return np.reshape(edges, (-1, 4)) / zoom, np.array(scores)
 
-    return find
+    return lambda _: partial(
+        find, dlib.train_simple_object_detector(*map(list, zip(*kept, strict=True)), options)
+    )
 
 
 def train_cascade(programs: Path, job: Job) -> Finder:
@@ -184,7 +196,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     wv.set_num_threads(1)
     for job in jobs(arguments.data):
-        trainers = {"waldvision": train_ours} | ({"dlib": train_dlib} if job.dlib else {})
+        trainers = {"waldvision": train_ours} | ({"dlib": dlib_trainer(job)} if job.dlib else {})
         if arguments.traincascade and job.training.format == "crops":
             trainers["opencv_traincascade"] = partial(train_cascade, arguments.traincascade)
         rows += compare(job, trainers)

@@ -24,7 +24,9 @@ def kadane(weights: Any) -> tuple[float, float]:
     weights = weights.T if len(weights) > len(weights.T) else weights
     data = np.r_[weights.shape[::-1], weights.ravel()].tobytes()
     command = ["cargo", "run", "--quiet", "--release", "--bin", "kadane"]
-    score, seconds = subprocess.run(command, input=data, check=True, capture_output=True).stdout.split()
+    score, seconds = subprocess.run(
+        command, input=data, check=True, capture_output=True
+    ).stdout.split()
     return float(score), float(seconds)
 
 
@@ -50,7 +52,10 @@ def plain_sums(maps: list[Any]) -> None:
         "ess_maps": maps,
         "Noise": [rng.normal(size=(375, 500)) for _ in range(3)],
         "Flat": [np.full((375, 500), value) for value in (0.1, 0.0, -0.1)],
-        "Tied: chequers and stripes": [np.tile(tile, (188, 250))[:375] for tile in ([[1.0, -1], [-1, 1]], [[1.0, 1], [-1, -1]], [[1.0, -1], [1, -1]])],
+        "Tied: chequers and stripes": [
+            np.tile(tile, (188, 250))[:375]
+            for tile in ([[1.0, -1], [-1, 1]], [[1.0, 1], [-1, -1]], [[1.0, -1], [1, -1]])
+        ],
     }.items():
         times = []
         for weights in group:
@@ -58,7 +63,9 @@ def plain_sums(maps: list[Any]) -> None:
             assert np.isclose(max(wv.best_box(weights).score, 0), score)
             times.append([1e3 * seconds(wv.best_box, weights), 1e3 * theirs])
         ratios = np.divide(*np.transpose(times)[::-1])
-        rows.append([name, *np.median(times, 0).round(2), f"{np.median(ratios):.1f}", f"{ratios.min():.1f}"])
+        rows.append(
+            [name, *np.median(times, 0).round(2), f"{np.median(ratios):.1f}", f"{ratios.min():.1f}"]
+        )
     print_table(["500x375", "Median ms", "Kadane's", "Times faster: median", "Worst"], rows)
 
 
@@ -77,10 +84,29 @@ def growth(maps: list[Any], plot: Path | None) -> None:
         rows.append([size, 1e3 * np.median(times), 1e3 * kadane(own[0])[1], np.mean(lost)])
     print_table(
         ["Map", "Median ms", "ns a pixel", "Kadane's ms", "Score that a sliding window loses"],
-        (["{}x{}".format(*size), f"{ours:.2f}", f"{1e6 * ours / np.prod(size):.1f}", f"{theirs:.2f}", f"{lost:.1%}"] for size, ours, theirs, lost in rows),
+        (
+            [
+                "{}x{}".format(*size),
+                f"{ours:.2f}",
+                f"{1e6 * ours / np.prod(size):.1f}",
+                f"{theirs:.2f}",
+                f"{lost:.1%}",
+            ]
+            for size, ours, theirs, lost in rows
+        ),
     )
-    gains = [np.divide(*best_times({n: partial(with_threads, n, partial(wv.best_box, weights)) for n in (1, 2)}).values()) for weights in own]
-    print(f"Two threads on 4000x3000: {np.median(gains):.2f} times as fast, at least {min(gains):.2f}\n")
+    gains = [
+        np.divide(
+            *best_times(
+                {n: partial(with_threads, n, partial(wv.best_box, weights)) for n in (1, 2)}
+            ).values()
+        )
+        for weights in own
+    ]
+    print(
+        f"Two threads on 4000x3000: {np.median(gains):.2f} times as fast, at least "
+        f"{min(gains):.2f}\n"
+    )
     if plot:
         from matplotlib.figure import Figure
 
@@ -107,22 +133,38 @@ def pyramids(weights: Any, images: list[search.Words]) -> None:
     for words in images[::3]:
         quality = search.SpatialPyramid(words, weights * rng.uniform(0, 1, (30, len(weights))), 4)
         # Boxes of every size, in the order that suits the cache best.
-        sample = partial(search.sliding_window, quality, step=1, sizes=rng.integers(1, words.size, (20, 2)).tolist())
+        sample = partial(
+            search.sliding_window,
+            quality,
+            step=1,
+            sizes=rng.integers(1, words.size, (20, 2)).tolist(),
+        )
         each = (seconds(sample) - seconds(sample, max_steps=0)) / sample().steps
         times.append(seconds(wv.best_box, quality))
         # A scan that needs no bound would read one table where this reads two.
         ratios.append(each / 2 * np.prod([n * (n + 1) / 2 for n in words.size]) / times[-1])
-    print(f"4 levels: median {1e3 * np.median(times):.0f} ms, {np.median(ratios):.0f} times faster than every box, at least {min(ratios):.0f}")
+    print(
+        f"4 levels: median {1e3 * np.median(times):.0f} ms, {np.median(ratios):.0f} times faster "
+        f"than every box, at least {min(ratios):.0f}"
+    )
 
 
 def deepest_pyramid(root: Path) -> None:
     """A word at every pixel of the largest UIUC image, which is the worst case."""
-    size = max((sample.shape for sample in map(wv.read_image, root.glob("uiuc_cars/Test*/*.png"))), key=np.prod)
+    size = max(
+        (sample.shape for sample in map(wv.read_image, root.glob("uiuc_cars/Test*/*.png"))),
+        key=np.prod,
+    )
     rng, start = np.random.default_rng(0), time.perf_counter()
-    quality = search.SpatialPyramid(search.Words.from_map(rng.integers(1000, size=size)), rng.normal(size=(385, 1000)), 10)
+    quality = search.SpatialPyramid(
+        search.Words.from_map(rng.integers(1000, size=size)), rng.normal(size=(385, 1000)), 10
+    )
     found = wv.best_box(quality, max_steps=200_000)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    print(f"10 levels on {size[1]}x{size[0]}: {peak:.0f} MB in all, {time.perf_counter() - start:.1f} s for {found.steps} steps")
+    print(
+        f"10 levels on {size[1]}x{size[0]}: {peak:.0f} MB in all, "
+        f"{time.perf_counter() - start:.1f} s for {found.steps} steps"
+    )
 
 
 def main() -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from waldvision.data.arrays import as_points
+from waldvision.data.arrays import as_finite, as_points
 from waldvision.data.images import ImageLike, read_image
 from waldvision.detect.detections import Detections
 
@@ -34,6 +35,54 @@ def draw_detections(image: ImageLike, found: Detections, *, bgr: bool = False) -
         caption, corner = f"{label} {score:.1f}", (left + 1, max(0, top - 7 * line))
         pen.text(corner, caption, color, font, stroke_width=1, stroke_fill="black")
     return picture
+
+
+def draw_weights(
+    weights: ArrayLike, image: ImageLike | None = None, *, bgr: bool = False
+) -> Image.Image:
+    """An (H, W) map, red where it is positive and blue where negative, stretched over the image."""
+    from PIL import Image
+
+    values = as_finite(weights, "weights", "H, W", np.float32)
+    under = (
+        Image.new("L", values.shape[::-1], 255)
+        if image is None
+        else Image.fromarray(read_image(image, bgr=bgr))
+    )
+    # A few extreme weights would leave the rest invisible.
+    values = values / (np.quantile(abs(values[values != 0]), 0.95) if values.any() else 1)
+    values = np.asarray(
+        Image.fromarray(values.astype(np.float32)).resize(under.size, Image.Resampling.BILINEAR)
+    )[..., None]
+    cover, colors = 0.7 * abs(values).clip(0, 1), np.where(values > 0, (230, 40, 30), (30, 90, 230))
+    mixed = cover * colors + (1 - cover) * np.asarray(under.convert("L"))[..., None]
+    return Image.fromarray(mixed.round().astype(np.uint8))
+
+
+def draw_boxes(
+    image: ImageLike, boxes: ArrayLike, *, color: str = _COLORS[0], bgr: bool = False
+) -> Image.Image:
+    """A copy of the image, in RGB, with the (N, 4) boxes drawn on it."""
+    from PIL import Image, ImageDraw
+
+    picture = Image.fromarray(read_image(image, bgr=bgr)).convert("RGB")
+    pen, line = ImageDraw.Draw(picture), max(2, round(max(picture.size) / 500))
+    for left, top, right, bottom in as_finite(boxes, "boxes", "N, 4").tolist():
+        pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, color, line)
+    return picture
+
+
+def side_by_side(images: Sequence[ImageLike], height: int = 240) -> Image.Image:
+    """The images in a row, all scaled to one height."""
+    from PIL import Image
+
+    pictures = [Image.fromarray(read_image(image)).convert("RGB") for image in images]
+    scaled = [
+        one.resize((max(1, round(one.width * height / one.height)), height)) for one in pictures
+    ]
+    return Image.fromarray(
+        np.hstack([np.pad(one, ((0, 0), (2, 2), (0, 0)), constant_values=255) for one in scaled])
+    )
 
 
 def draw_matches(

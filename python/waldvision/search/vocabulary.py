@@ -13,9 +13,9 @@ from waldvision.data.images import ImageLike, as_pixels
 from waldvision.parallel import ordered_map
 from waldvision.search.words import MAX_WORDS, Words
 
-#: k-means sees at most this many descriptors for each word.
+#: k-means sees this many descriptors for each word, within limits.
 _SAMPLES_A_WORD = 100
-_LEAST_SAMPLES = 50_000
+_LEAST_SAMPLES, _MOST_SAMPLES = 50_000, 200_000
 
 
 def dense_descriptors(
@@ -117,7 +117,7 @@ class Vocabulary(Archived):
 
 
 def _sample_size(count: int) -> int:
-    return max(_LEAST_SAMPLES, _SAMPLES_A_WORD * count)
+    return max(_LEAST_SAMPLES, min(_SAMPLES_A_WORD * count, _MOST_SAMPLES), 10 * count)
 
 
 class VisualWords(Archived):

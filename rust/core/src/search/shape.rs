@@ -277,7 +277,9 @@ impl Space for Placements<'_> {
             let shift = |i: usize| (highest[i] - lowest[i]) / (bin[i] * lowest[2]);
             let growth = (highest[2] / lowest[2]).ln()
                 * (1.0 / bin[2]).max(bins[0].max(bins[1]) as f32 / 2.0);
-            let moves = [shift(0), shift(1), growth];
+            // While the scales reach past the layers, halving them sheds features.
+            let sheds = (highest[2] / lowest[2]).ln() > 0.5 * bins[2] as f32 * bin[2];
+            let moves = [shift(0), shift(1), if sheds { f32::INFINITY } else { growth }];
             let open = (0..3).filter(|&i| set.lowest[i] < set.highest[i]);
             let Some(axis) = open.max_by(|&a, &b| moves[a].total_cmp(&moves[b])) else { continue };
             let (mut low, mut high) = (set.clone(), set.clone());
