@@ -40,7 +40,7 @@ def action_of(name: str) -> str:
 
 
 def learn(clips: dict[str, Any]) -> tuple[search.Vocabulary, dict[str, Any]]:
-    """A word's weight for an action is the log ratio of its frequency there to that in any action."""
+    """A word's weight for an action is the log ratio of its frequency there to the usual one."""
     described = [
         (action_of(name), describe(view)[1])
         for name, clip in clips.items()

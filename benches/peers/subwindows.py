@@ -20,7 +20,7 @@ from waldvision import search
 
 
 def kadane(weights: Any) -> tuple[float, float]:
-    """The best sum and the seconds, by benches/kadane.rs, with the shorter side in the outer loops."""
+    """The best sum and the seconds, by benches/kadane.rs, turned the faster way."""
     weights = weights.T if len(weights) > len(weights.T) else weights
     data = np.r_[weights.shape[::-1], weights.ravel()].tobytes()
     command = ["cargo", "run", "--quiet", "--release", "--bin", "kadane"]

@@ -1,4 +1,4 @@
-from . import opencv, plot, search
+from . import opencv, plot, search, segment, structured
 from .data.dataset import Dataset, Sample
 from .data.images import read_image
 from .data.reading import DatasetWarning, read_dataset
@@ -16,9 +16,13 @@ from .geometry.fit import (
     find_fundamental,
     find_homography,
 )
+from .loading import load_model
+from .localize.localizer import Localizer
+from .localize.train import train_localizer
 from .metrics import Evaluation
 from .runtime import num_threads, set_num_threads, simd_level
 from .search.boxes import best_box, best_boxes
+from .segment.connected import segment_connected
 
 __version__: str
 
@@ -29,6 +33,7 @@ __all__ = [
     "Detector",
     "Evaluation",
     "Fit",
+    "Localizer",
     "Sample",
     "TrainingWarning",
     "best_box",
@@ -39,15 +44,20 @@ __all__ = [
     "find_essential",
     "find_fundamental",
     "find_homography",
+    "load_model",
     "num_threads",
     "opencv",
     "plot",
     "read_dataset",
     "read_image",
     "search",
+    "segment",
+    "segment_connected",
     "set_num_threads",
     "simd_level",
+    "structured",
     "train_detector",
+    "train_localizer",
     "write_detections",
     "write_report",
 ]

@@ -13,6 +13,7 @@ __all__ = [
     "MAX_THREADS",
     "SCORE_UNIT",
     "VERSION",
+    "Curves",
     "Model",
     "Options",
     "Query",
@@ -22,18 +23,24 @@ __all__ = [
     "VoteMaps",
     "Window",
     "Words",
+    "WorkingSet",
     "best_boxes",
+    "best_labelling",
     "cap_simd_level",
     "dense_descriptors",
+    "felzenszwalb",
     "fit_pairs",
+    "intersection_kernel",
     "num_threads",
     "pack",
     "render",
     "retrieve",
+    "separators",
     "set_num_threads",
     "simd_level",
     "simd_levels",
     "sliding_window",
+    "solve_with_gram",
     "unpack",
     "upper_bounds",
 ]
@@ -157,6 +164,7 @@ class SearchOptions:
         cls,
         limits: tuple[Sequence[int], Sequence[int], int, Sequence[float]],
         count: int,
+        margin: float,
         min_score: float,
         steps: int,
         bytes: int,
@@ -190,3 +198,43 @@ def upper_bounds(spec: Any, sets: NDArray[np.uint32]) -> _Floats: ...
 def retrieve(
     images: Sequence[Words], query: Query, settings: SearchOptions
 ) -> tuple[list[tuple[int, list[int], float]], float, Any, int]: ...
+
+@final
+class Curves:
+    def __new__(cls, scores: _Floats) -> Self: ...
+
+@final
+class WorkingSet:
+    def __new__(
+        cls, dimensions: int, cap: float, nonnegative: Sequence[int], seed: int
+    ) -> Self: ...
+    def weights(self) -> _Floats: ...
+    def dual(self) -> float: ...
+    def set_cap(self, cap: float) -> None: ...
+    def add(
+        self, block: int, loss: float, indices: NDArray[np.uint32] | None, features: _Floats
+    ) -> tuple[float, float]: ...
+    def solve(self, tolerance: float, sweeps: int) -> float: ...
+    def prune(self, patience: int) -> None: ...
+    def joint_plane(self, weights: _Floats) -> tuple[float, _Floats]: ...
+
+def solve_with_gram(
+    gram: _Floats,
+    losses: _Floats,
+    blocks: NDArray[np.uint32],
+    alphas: _Floats,
+    cap: float,
+    tolerance: float,
+) -> _Floats: ...
+def intersection_kernel(
+    first: NDArray[np.float32], second: NDArray[np.float32]
+) -> NDArray[np.float32]: ...
+def felzenszwalb(
+    pixels: _Bytes, bgr: bool, scale: float, sigma: float, min_size: int
+) -> NDArray[np.uint32]: ...
+def best_labelling(
+    costs: _Floats, edges: NDArray[np.uint32], weights: _Floats
+) -> NDArray[np.bool_]: ...
+def separators(
+    shares: _Floats, edges: NDArray[np.uint32], ends: Sequence[int], limit: float
+) -> list[list[int]]: ...

@@ -40,3 +40,14 @@ def overlaps(a: Boxes, b: Boxes) -> NDArray[np.float64]:
     """
     shared = shared_areas(a, b)
     return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, np.finfo(float).tiny)
+
+
+def suppress(boxes: Boxes, scores: NDArray[np.float64], overlap: float, most: int) -> list[int]:
+    """Up to ``most`` boxes, best first, without those that overlap or lie in a better one."""
+    left, kept = np.argsort(-scores, kind="stable"), list[int]()
+    while len(left) and len(kept) < most:
+        kept.append(int(left[0]))
+        best, others = boxes[left[:1]], boxes[left[1:]]
+        inside = shared_areas(best, others)[0] / np.minimum(areas(best), areas(others))
+        left = left[1:][(overlaps(best, others)[0] <= overlap) & (inside <= 0.7)]
+    return kept

@@ -81,7 +81,12 @@ def side_by_side(images: Sequence[ImageLike], height: int = 240) -> Image.Image:
         one.resize((max(1, round(one.width * height / one.height)), height)) for one in pictures
     ]
     return Image.fromarray(
-        np.hstack([np.pad(one, ((0, 0), (2, 2), (0, 0)), constant_values=255) for one in scaled])
+        np.hstack(
+            [
+                np.pad(np.asarray(one), ((0, 0), (2, 2), (0, 0)), constant_values=255)
+                for one in scaled
+            ]
+        )
     )
 
 

@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 import click
 from tqdm import tqdm
 
+from waldvision import loading
 from waldvision.data.dataset import Dataset, LabelChoice
 from waldvision.data.files import check_writable
 from waldvision.data.reading import FORMATS, read_dataset
 from waldvision.detect.detector import Detector, pretrained_names
+from waldvision.detect.finder import Finder
 from waldvision.runtime import set_num_threads
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,14 +33,14 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def load_model(name: str) -> Detector:
+def load_model(name: str) -> Finder:
     """A bundled model by its name, or else a model file."""
     if name in pretrained_names():
         return Detector.pretrained(name)
     if not Path(name).exists():
         bundled = ", ".join(pretrained_names())
         raise FileNotFoundError(f"{name} is neither a file nor a bundled model ({bundled})")
-    return Detector.load(name)
+    return loading.load_model(name)
 
 
 def _use_threads(_: click.Context, __: click.Parameter, count: int | None) -> None:

@@ -23,8 +23,8 @@ from waldvision.cli.inputs import MEDIA_SUFFIXES, Input, list_inputs
 from waldvision.data.files import replacing
 from waldvision.data.images import read_image
 from waldvision.data.video import frame_rate, read_video, writing_video
-from waldvision.detect.detector import Detector
 from waldvision.detect.export import FORMATS, IMAGE_FORMATS, Record, format_for, write_records
+from waldvision.detect.finder import Finder
 from waldvision.parallel import ordered_map, progress_bar
 from waldvision.plot import draw_detections
 
@@ -76,7 +76,7 @@ def _is_among(output: Path, paths: Sequence[Path]) -> bool:
 
 
 class _Run:
-    def __init__(self, detector: Detector, options: dict[str, Any]) -> None:
+    def __init__(self, detector: Finder, options: dict[str, Any]) -> None:
         self._detector, self._options = detector, options
         self.failed = False
         # A bad option is one error, not one for each file.

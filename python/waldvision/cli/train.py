@@ -1,5 +1,6 @@
 """``waldvision train``."""
 
+import inspect
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import click
 
+import waldvision
 from waldvision.cli.common import (
     INTERRUPTED,
     PATH,
@@ -34,6 +36,13 @@ def _window(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
 @click.argument("data", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", required=True, type=PATH, help="The model file to write.")
 @dataset_options
+@click.option(
+    "--method",
+    type=click.Choice(["waldboost", "structured", "binary"]),
+    default="waldboost",
+    show_default=True,
+    help="The last two train a localizer, for objects that bend or turn.",
+)
 @click.option("--backgrounds", multiple=True, type=PATH, help="Images without any of the objects.")
 @click.option("--window", callback=_window, metavar="WxH", help="Pixels that the model looks at.")
 @click.option("--min-size", type=float, help="Smallest object, by its shorter side in pixels.")
@@ -44,13 +53,18 @@ def _window(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
 @click.option("--jitter", type=float, help="Scales the changes of shape and light.  [default: 1]")
 @click.option("--stages", type=int, help="The number of weak classifiers.")
 @click.option("--miss-rate", type=float, help="Share of windows that early rejection may lose.")
+@click.option("--words", type=int, help="Of a localizer's vocabulary.  [default: 1024]")
+@click.option("--levels", type=int, help="Of a localizer's spatial pyramid.")
+@click.option("--kernel", type=click.Choice(["linear", "intersection"]), help="Of a localizer.")
+@click.option("-C", "C", type=float, help="A localizer's cost of errors.")
 @click.option("--seed", type=int, help="[default: 0]")
-@click.option("--resume", is_flag=True, help="Go on from OUTPUT.checkpoint.")
+@click.option("--resume", is_flag=True, default=None, help="Go on from OUTPUT.checkpoint.")
 @threads_option
 @quiet_option
 def train(
     data: Sequence[Path],
     output: Path,
+    method: str,
     labels: Sequence[str],
     split: Sequence[str],
     form: str | None,
@@ -62,18 +76,28 @@ def train(
     """Train a detector on labelled images, and print how it does on held-out ones.
 
     DATA is a file or folder in any supported format. Settings that are not given are chosen from
-    it. A test split is not touched. Ctrl-C writes the model so far.
+    it. A test split is not touched. With WaldBoost, Ctrl-C writes the model so far.
     """
     refuse_overwriting(output, report)
+    given = {name: value for name, value in options.items() if value is not None}
+    trainer = train_detector if method == "waldboost" else waldvision.train_localizer
+    if unknown := given.keys() - inspect.signature(trainer).parameters.keys():
+        raise click.UsageError(
+            f"--{min(unknown).replace('_', '-')} does not apply to --method {method}"
+        )
     dataset = read_data(data, split, form, vec_width, quiet)
+    given |= {"report": report, "progress": False if quiet else None}
+    if method != "waldboost":
+        given["objective"] = method
+        localizer = waldvision.train_localizer(dataset, parse_labels(labels), **given)
+        localizer.save(output)
+        return _print_result(output, localizer.facts)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     detector = train_detector(
         dataset,
         parse_labels(labels),
         checkpoint=checkpoint,
-        report=report,
-        progress=False if quiet else None,
-        **{name: value for name, value in options.items() if value is not None},
+        **given,
     )
     detector.save(output)
     if is_unfinished(detector):
@@ -84,6 +108,10 @@ def train(
     for entry in facts["classes"] if not quiet else ():
         record = facts["info"]["training"][entry["label"]]
         say(_describe(entry, record, facts["color"]))
+    return _print_result(output, facts)
+
+
+def _print_result(output: Path, facts: dict[str, Any]) -> int:
     click.echo(json.dumps({"model": str(output), "held_out": facts["info"]["held_out"]}, indent=2))
     return 0
 

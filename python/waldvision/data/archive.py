@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,24 @@ from numpy.typing import NDArray
 from waldvision import _core
 from waldvision.data.files import StrPath, replacing
 
+T = TypeVar("T")
 #: A header that JSON can hold, and arrays by name.
 Contents: TypeAlias = tuple[dict[str, Any], Mapping[str, NDArray[Any]]]
+
+
+def read_checked(source: StrPath | bytes, parse: Callable[[bytes], T], most: int) -> T:
+    """Parse a file of at most ``most`` bytes, or its contents. Errors name the file."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return parse(bytes(source))
+    with Path(source).open("rb") as file:
+        size = Path(source).stat().st_size
+        data = file.read(0 if size > most else (size or min(most, 2**28)) + 1)
+    try:
+        if max(size, len(data)) > most:
+            raise ValueError(f"not a usable waldvision model: it is over {most} bytes")
+        return parse(data)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
 
 
 class Saved(ABC):
@@ -33,18 +49,7 @@ class Saved(ABC):
     @classmethod
     def load(cls, source: StrPath | bytes) -> Self:
         """Read it from a file, or from a file's contents. All of it is checked."""
-        if isinstance(source, bytes | bytearray | memoryview):
-            return cls._from_bytes(bytes(source))
-        with Path(source).open("rb") as file:
-            data = file.read(min(cls._MAX_BYTES, Path(source).stat().st_size or cls._MAX_BYTES) + 1)
-        try:
-            if len(data) > cls._MAX_BYTES:
-                raise ValueError(
-                    f"not a usable waldvision model: it is over {cls._MAX_BYTES} bytes"
-                )
-            return cls._from_bytes(data)
-        except ValueError as error:
-            raise ValueError(f"{source}: {error}") from None
+        return read_checked(source, cls._from_bytes, cls._MAX_BYTES)
 
     def save(self, path: StrPath) -> None:
         """Write it as safetensors. An existing file is replaced whole or not at all."""
@@ -55,7 +60,7 @@ class Saved(ABC):
         with replacing(path) as temporary:
             temporary.write_bytes(data)
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
         return type(self).load, (self.to_bytes(),)
 
 

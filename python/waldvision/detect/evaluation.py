@@ -9,13 +9,13 @@ from waldvision.data.dataset import Dataset, LabelChoice, Sample
 from waldvision.data.files import StrPath
 from waldvision.data.reading import as_dataset
 from waldvision.detect.detections import Detections
-from waldvision.detect.detector import Detector
+from waldvision.detect.finder import Finder
 from waldvision.metrics import Evaluation, Marks, match_image
 from waldvision.parallel import ordered_map, progress_bar
 
 
 def evaluate(
-    detector: Detector,
+    detector: Finder,
     data: Dataset | StrPath | Iterable[Any],
     *,
     label: LabelChoice = None,
@@ -50,7 +50,7 @@ def evaluate(
 
 
 def detect_all(
-    detector: Detector, samples: Sequence[Sample], progress: bool | None, **options: Any
+    detector: Finder, samples: Sequence[Sample], progress: bool | None, **options: Any
 ) -> Iterator[Detections]:
     with progress_bar(progress, total=len(samples), desc="evaluating", unit="image") as bar:
         for found in ordered_map(lambda sample: detector.detect(sample.read(), **options), samples):
@@ -77,7 +77,7 @@ def score_detections(
     return Evaluation(len(samples), marks, objects, thresholds, overlap)
 
 
-def _classes(detector: Detector, data: Dataset, label: LabelChoice) -> dict[str, list[str]]:
+def _classes(detector: Finder, data: Dataset, label: LabelChoice) -> dict[str, list[str]]:
     """For each of the detector's classes that is to be scored, its names in the data."""
     known, trained_on = data.counts, detector.facts["info"].get("trained_on", {})
     usual = {

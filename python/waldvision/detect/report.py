@@ -16,6 +16,7 @@ from waldvision.data.dataset import Sample
 from waldvision.data.files import StrPath, replacing
 from waldvision.detect.cascade import cascades_of
 from waldvision.detect.detector import Detector
+from waldvision.detect.finder import Finder
 from waldvision.metrics import Evaluation, Marks
 
 #: Pictures of each kind of mistake, and their side in pixels.
@@ -33,7 +34,7 @@ figure { margin: 0; width: 150px } figcaption { font-size: 12px; color: #556 }
 
 
 def write_report(
-    path: StrPath, detector: Detector, evaluation: Evaluation, samples: Sequence[Sample], title: str
+    path: StrPath, detector: Finder, evaluation: Evaluation, samples: Sequence[Sample], title: str
 ) -> None:
     """Write the curves, stages and worst mistakes of an ``evaluate`` on ``samples`` as HTML."""
     classes, facts = evaluation.classes, detector.facts
@@ -45,10 +46,12 @@ def write_report(
         f"<p>A detection is correct from an overlap of {evaluation.overlap:g}. Recall, precision "
         "and false alarms are at the default threshold.</p>",
     ]
-    cascades = {cascade.spec.label: cascade for cascade in cascades_of(detector.to_bytes())}
+    cascades = cascades_of(detector.to_bytes()) if isinstance(detector, Detector) else []
     for label, own in classes.items():
-        reject = [stage.reject for stage in cascades[label].stages[facts["miss_rate"]]]
-        charts = [*_curves(own), *_stages(reject, facts["info"].get("survivors", {}).get(label))]
+        charts = _curves(own)
+        for cascade in (one for one in cascades if one.spec.label == label):
+            reject = [stage.reject for stage in cascade.stages[facts["miss_rate"]]]
+            charts += _stages(reject, facts["info"].get("survivors", {}).get(label))
         parts.append(f'<h2>{escape(label)}</h2><div class="row">{"".join(charts)}</div>')
         if record := facts["info"].get("training", {}).get(label):
             parts.append(f"<p>Training stopped: {escape(str(record.get('stopped')))}.</p>")

@@ -71,9 +71,9 @@ class Options(Budget, total=False):
 
 
 def settings(
-    options: Any, count: int = 1, known: Any = Options, unit: int = 1
+    options: Any, count: int = 1, known: Any = Options, margin: float = 0
 ) -> _core.SearchOptions:
-    """Check the keywords. ``unit`` is the side, in pixels, of a cell of the searched grid."""
+    """Check the keywords. Later boxes may reach into earlier ones by ``margin`` of their sides."""
     if unknown := options.keys() - known.__optional_keys__:
         raise TypeError(
             f"unknown keyword {min(unknown)!r}; choose from {sorted(known.__optional_keys__)}"
@@ -81,14 +81,15 @@ def settings(
     given = {name: value for name, value in options.items() if value is not None}
     least, most, shorter = [1, 1], [_ANY_SIDE] * 2, _ANY_SIDE
     if "min_size" in given:
-        least = [max(1, math.ceil(side / unit)) for side in (2 * _sides(given, "min_size"))[:2]]
+        least = [max(1, math.ceil(side)) for side in (2 * _sides(given, "min_size"))[:2]]
     if "max_size" in given:
-        most = [max(1, math.floor(side / unit)) for side in _sides(given, "max_size")]
+        most = [math.floor(side) for side in _sides(given, "max_size")]
         if len(most) == 1:
             most, shorter = [_ANY_SIDE] * 2, most[0]
     return _core.SearchOptions(
         (least, most, shorter, (given.get("min_aspect", 0), given.get("max_aspect", math.inf))),
         as_whole(count, "k", 0),
+        margin,
         given.get("min_score", -math.inf),
         as_whole(given.get("max_steps", 2**63), "max_steps", 0, 2**63),
         as_whole(given.get("memory_limit", MEMORY_LIMIT), "memory_limit", 1, 2**63),

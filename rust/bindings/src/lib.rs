@@ -6,7 +6,9 @@ mod detect;
 mod geometry;
 mod interrupt;
 mod search;
+mod segment;
 mod shape;
+mod structured;
 mod train;
 mod words;
 
@@ -51,9 +53,15 @@ mod _core {
     #[pymodule_export]
     use super::geometry::fit_pairs;
     #[pymodule_export]
-    use super::search::{Query, SearchOptions, best_boxes, retrieve, sliding_window, upper_bounds};
+    use super::search::{
+        Curves, Query, SearchOptions, best_boxes, retrieve, sliding_window, upper_bounds,
+    };
+    #[pymodule_export]
+    use super::segment::{best_labelling, felzenszwalb, separators};
     #[pymodule_export]
     use super::shape::VoteMaps;
+    #[pymodule_export]
+    use super::structured::{WorkingSet, intersection_kernel, solve_with_gram};
     #[pymodule_export]
     use super::train::{Table, Window, render};
     #[pymodule_export]

@@ -27,6 +27,7 @@ impl SearchOptions {
     fn new(
         limits: ([u32; 2], [u32; 2], u32, [f64; 2]),
         count: usize,
+        margin: f64,
         min_score: f64,
         steps: u64,
         bytes: usize,
@@ -35,7 +36,13 @@ impl SearchOptions {
         let (min_sides, max_sides, max_shorter_side, aspect) = limits;
         let limits = Limits { min_sides, max_sides, max_shorter_side, aspect };
         Self {
-            options: core::Options { limits, count, min_score, budget: Budget { steps, bytes } },
+            options: core::Options {
+                limits,
+                count,
+                margin,
+                min_score,
+                budget: Budget { steps, bytes },
+            },
             time_limit,
         }
     }
@@ -66,6 +73,17 @@ impl Query {
     }
 }
 
+#[pyclass(frozen, module = "waldvision._core")]
+pub struct Curves(core::Curves);
+
+#[pymethods]
+impl Curves {
+    #[new]
+    fn new(scores: PyReadonlyArray2<f64>) -> PyResult<Self> {
+        Ok(Self(core::Curves::new(map(&scores)?).or_raise()?))
+    }
+}
+
 /// A quality function as Python describes it.
 #[derive(FromPyObject)]
 pub enum Spec<'py> {
@@ -74,6 +92,7 @@ pub enum Spec<'py> {
     Video(PyReadonlyArray3<'py, f64>),
     Pyramid(Py<Words>, Vec<[u32; 2]>, PyReadonlyArray2<'py, f64>),
     Histogram(Py<Words>, Py<Query>),
+    Additive(Py<Words>, Py<Curves>),
     Callback([u32; 2], Py<PyAny>),
 }
 
@@ -84,6 +103,7 @@ enum Job<'a> {
     Video(&'a [f64], [usize; 2], usize),
     Pyramid(&'a Words, &'a [[u32; 2]], Map<'a, f64>),
     Histogram(&'a Words, &'a Query),
+    Additive(&'a Words, &'a Curves),
     Callback([u32; 2], &'a Py<PyAny>),
 }
 
@@ -105,6 +125,7 @@ impl Spec<'_> {
                 Job::Pyramid(words.get(), levels, map(weights)?)
             }
             Self::Histogram(words, query) => Job::Histogram(words.get(), query.get()),
+            Self::Additive(words, curves) => Job::Additive(words.get(), curves.get()),
             Self::Callback(size, bound) => Job::Callback(*size, bound),
         })
     }
@@ -174,6 +195,9 @@ impl Job<'_> {
             }
             Self::Histogram(words, query) => {
                 work(&core::Histogram::new(&words.0, &query.0).or_raise()?, None)
+            }
+            Self::Additive(words, curves) => {
+                work(&core::Additive::new(&words.0, &curves.0).or_raise()?, None)
             }
             Self::Callback(size, bound) => {
                 let callback = Callback { size, bound, raised: OnceLock::new() };

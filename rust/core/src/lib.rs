@@ -26,8 +26,10 @@ pub mod image;
 pub mod ransac;
 mod rect;
 pub mod search;
+pub mod segment;
 pub mod simd;
 pub mod sprt;
+pub mod structured;
 pub mod threads;
 pub mod words;
 

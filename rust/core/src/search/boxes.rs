@@ -28,6 +28,8 @@ pub struct Options {
     pub limits: Limits,
     /// How many boxes to find. Each is the best that shares no pixel with those before it.
     pub count: usize,
+    /// The share of a box's width and height, from each edge, that later boxes may reach into.
+    pub margin: f64,
     /// Only boxes that score above this count.
     pub min_score: f64,
     /// For each box.
@@ -39,6 +41,7 @@ impl Default for Options {
         Self {
             limits: Limits::default(),
             count: 1,
+            margin: 0.0,
             min_score: f64::NEG_INFINITY,
             budget: Budget::default(),
         }
@@ -48,6 +51,11 @@ impl Default for Options {
 impl Options {
     pub(super) fn check(&self) -> Result<()> {
         ensure!(!self.min_score.is_nan(), Argument, "min_score must not be NaN");
+        ensure!(
+            (0.0..0.5).contains(&self.margin),
+            Argument,
+            "the margin must be from 0 and below 0.5"
+        );
         self.limits.check()
     }
 }
@@ -75,17 +83,21 @@ impl Found {
     }
 }
 
-/// Calls `next` with the boxes found so far, until there are `count` or it finds none.
+/// Calls `next` with the boxes found so far, until there are enough or it finds none.
 pub(super) fn one_by_one(
-    count: usize,
+    options: &Options,
     mut next: impl FnMut(&[Window]) -> Result<Found>,
 ) -> Result<Vec<Found>> {
     let (mut all, mut taken) = (Vec::new(), Vec::new());
-    while all.len() < count {
+    while all.len() < options.count {
         let found = next(&taken)?;
         all.push(found);
         match found.window {
-            Some(window) if found.stop != Stop::Time => taken.push(window),
+            Some([left, top, right, bottom]) if found.stop != Stop::Time => {
+                let [x, y] = [right - left, bottom - top]
+                    .map(|side| (f64::from(side) * options.margin) as u32);
+                taken.push([left + x, top + y, right - x, bottom - y]);
+            }
             _ => break,
         }
     }
@@ -149,7 +161,7 @@ pub fn best_boxes<Q: Quality + ?Sized>(
     deadline: &Deadline,
 ) -> Result<Vec<Found>> {
     options.check()?;
-    one_by_one(options.count, |taken| {
+    one_by_one(options, |taken| {
         let mut boxes = Boxes::new(quality, &options.limits, taken, options.min_score);
         let mut queue = boxes.start();
         let stop = queue.run(&mut boxes, options.budget, deadline);

@@ -13,7 +13,7 @@ use crate::simd::{level, vectorized};
 use crate::words::Words;
 
 /// Bins are padded to a multiple of this, and summed in this many lanes at any vector level.
-const LANES: usize = 32;
+pub(super) const LANES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
@@ -111,7 +111,7 @@ impl Query {
 }
 
 /// A count that is wide enough for all of an image's points.
-trait Count:
+pub(super) trait Count:
     Copy + Default + From<u8> + Into<u32> + std::ops::Add<Output = Self> + std::ops::Sub<Output = Self>
 {
 }
@@ -133,7 +133,7 @@ pub struct Histogram<'a> {
 
 /// Corners in reading order, each with `blocks` blocks. Features come sorted by row and column.
 #[inline(always)]
-fn integrate<C: Count, const N: usize>(
+pub(super) fn integrate<C: Count, const N: usize>(
     words: &Words,
     blocks: usize,
     bin: impl Fn(u32) -> usize,

@@ -27,6 +27,7 @@
 //! # Ok::<(), waldvision::Error>(())
 //! ```
 
+mod additive;
 mod best_first;
 mod box_set;
 mod boxes;
@@ -41,6 +42,7 @@ mod sums;
 mod video;
 mod weights;
 
+pub use additive::{Additive, Curves};
 pub use best_first::{Budget, Open, Queue, Space, Stop};
 pub use box_set::{BoxSet, Window};
 pub use boxes::{Found, Options, Quality, best_boxes};

@@ -210,7 +210,7 @@ pub fn best_sums<T: Weight>(
         return best_boxes(&Sum::new(map)?, options, deadline);
     }
     options.check()?;
-    one_by_one(options.count, |taken| {
+    one_by_one(options, |taken| {
         if taken.is_empty()
             && let (found, true) = search(map, options, deadline)?
         {

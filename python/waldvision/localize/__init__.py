@@ -1,0 +1,1 @@
+"""Localizers: SVMs that score boxes, with Efficient Subwindow Search to find the best."""

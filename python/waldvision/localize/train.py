@@ -1,0 +1,215 @@
+"""``train_localizer``: labelled images in, localizer out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from waldvision.boxes import sides
+from waldvision.data.arrays import as_whole
+from waldvision.data.dataset import Dataset, LabelChoice, Sample
+from waldvision.data.files import StrPath, check_writable
+from waldvision.data.reading import as_dataset, read_backgrounds
+from waldvision.detect.evaluation import score_detections
+from waldvision.detect.holdout import best_threshold, hold_out, without_test
+from waldvision.detect.material import is_crop
+from waldvision.detect.report import write_report
+from waldvision.localize import material
+from waldvision.localize.localizer import Localizer, ObjectClass
+from waldvision.localize.objectives import Binary, Encoding, Structured
+from waldvision.localize.scenes import Describer, FeatureFunction, Scene, zoomed
+from waldvision.metrics import Evaluation
+from waldvision.parallel import ordered_map, progress_bar
+from waldvision.search.qualities import Levels, as_levels
+from waldvision.search.vocabulary import VisualWords
+
+#: The values of C that are tried, in turn, until two in a row bring no gain.
+_CAPS = (0.1, 0.3, 1.0, 3.0, 10.0)
+_VOCABULARY_IMAGES = 200
+
+
+def train_localizer(
+    data: Dataset | StrPath | Iterable[Any],
+    label: LabelChoice = None,
+    *,
+    objective: Literal["structured", "binary"] = "structured",
+    features: VisualWords | FeatureFunction | None = None,
+    words: int = 1024,
+    levels: Levels | None = None,
+    kernel: Literal["linear", "intersection"] = "linear",
+    context: float = 0.5,
+    C: float | None = None,
+    mirror: bool = True,
+    color: bool = True,
+    backgrounds: StrPath | Iterable[Any] | None = None,
+    seed: int = 0,
+    report: StrPath | None = None,
+    progress: bool | None = None,
+) -> Localizer:
+    """Train an SVM that scores boxes. It suits objects that bend or turn, a few to an image.
+
+    ``C`` and the default threshold are chosen on a held-out fifth of the objects, or a validation
+    split, which then joins the training. A test split is not touched.
+
+    Parameters
+    ----------
+    data, label, backgrounds, report, progress
+        As for :func:`waldvision.train_detector`.
+    objective : "structured" or "binary"
+        Rank all boxes by their overlap with the truth, or classify crops, with hard negatives.
+    features : VisualWords or callable
+        By default a vocabulary of ``words`` words is learnt, with ``color`` or without. A callable
+        takes grey or RGB pixels and returns an (H, W, D) map that covers them evenly. It may be
+        called from several threads.
+    levels : int or list
+        The spatial pyramid, as for :class:`waldvision.search.SpatialPyramid`. 1 is none. The
+        default is 2, or a fine grid for bare crops.
+    kernel : "linear" or "intersection"
+        Compares the words of two crops. The second is solved in the dual, without a pyramid.
+    context : float
+        The weight of the whole image's features against those of the box. Bare crops have none.
+    mirror : bool
+        Train on mirrored images too.
+    """
+    if objective not in ("structured", "binary") or kernel not in ("linear", "intersection"):
+        raise ValueError(
+            "objective must be 'structured' or 'binary', and kernel 'linear' or 'intersection', "
+            f"not {objective!r} and {kernel!r}"
+        )
+    if kernel == "intersection" and (
+        objective == "binary"
+        or levels not in (None, 1)
+        or not isinstance(features, VisualWords | None)
+    ):
+        raise ValueError(
+            "the intersection kernel needs the structured objective, visual words and no pyramid"
+        )
+    if not (0 <= context < np.inf and (C is None or 0 < C < np.inf)):
+        raise ValueError(
+            f"context must not be negative and C must be positive, not {context} and {C}"
+        )
+    if report:
+        check_writable(report)
+    data = as_dataset(data)
+    classes = data.classes(label)
+    samples = without_test(data) + ([] if backgrounds is None else read_backgrounds(backgrounds))
+    counts = np.array(
+        [[len(one.of(members)[0]) for members in classes.values()] for one in samples]
+    )
+    for name, images in zip(classes, np.count_nonzero(counts, 0), strict=True):
+        if images < 2:
+            raise ValueError(
+                f"{name!r} is in {images} images, and training needs at least 2; label more"
+            )
+    boxes = np.vstack([one.of(members)[0] for one in samples for members in classes.values()])
+    training, held_out = hold_out(samples, counts, seed)
+    info: dict[str, Any] = {
+        "trained_on": classes,
+        "objective": objective,
+        "max_objects": int(np.quantile(counts[counts > 0], 0.98)) + 1,
+    }
+    if one_size := all(is_crop(one) for one, own in zip(samples, counts, strict=True) if own.any()):
+        size = np.median(sides(boxes), 0).round().astype(int).tolist()
+        training, held_out = (material.mosaics(part, size, seed) for part in (training, held_out))
+        info |= {"object_size": size, "max_objects": 16}
+
+    zoom = material.choose_zoom(boxes)
+    if features is None:
+        some = training[:: len(training) // _VOCABULARY_IMAGES + 1]
+        scaled = ordered_map(lambda one: zoomed(one.read(), zoom), some)
+        features = VisualWords.learn(
+            scaled,
+            as_whole(words, "words", 2, 2**16),
+            bins=(3, 5) if one_size else (4, 8),
+            color=color,
+            seed=seed,
+        )
+    span = (
+        material.choose_span(boxes, samples, features.step / zoom)
+        if isinstance(features, VisualWords) and not one_size
+        else 1
+    )
+    describer = Describer(features, zoom, span)
+    views = [
+        (one, flip)
+        for part in (training, held_out)
+        for flip in (False, True)[: 1 + mirror]
+        for one in part
+    ]
+    scenes = []
+    with progress_bar(progress, total=len(views), desc="describing", unit="image") as bar:
+        for scene in ordered_map(
+            lambda view: describer(view[0].read()[:, :: -1 if view[1] else 1].copy()), views
+        ):
+            scenes.append(scene)
+            bar.update()
+    if len(depths := {scene.depth for scene in scenes}) > 1:
+        raise ValueError(f"features must give one depth D for all images, not {sorted(depths)}")
+    first_held = len(training) * (1 + mirror)
+    labelled = [material.mirrored(one) if flip else one for one, flip in views]
+
+    def judge(chosen: Sequence[ObjectClass], end: int | None = None) -> Evaluation:
+        model, held = (
+            Localizer(describer, chosen, one_size=one_size, info=info),
+            slice(first_held, end),
+        )
+
+        def find(job: tuple[Scene, Sample]) -> Any:
+            return model.detect_in([job[0]], job[1].size, info["max_objects"], -np.inf)
+
+        found = ordered_map(find, zip(scenes[held], labelled[held], strict=True))
+        return score_detections(
+            found,
+            labelled[held],
+            {own.label: classes[own.label] for own in chosen},
+            {own.label: own.threshold for own in chosen},
+        )
+
+    validated, final, caps = [], [], {}
+    with progress_bar(
+        progress, total=len(classes) * (2 if C else len(_CAPS) + 1), desc="training", unit="model"
+    ) as bar:
+        for name, members in classes.items():
+            examples = [
+                material.example(*pair, members) for pair in zip(scenes, labelled, strict=True)
+            ]
+            shape = material.choose_shape(examples[:first_held], one_size)
+            grids = (
+                [(1, 1)]
+                if kernel == "intersection"
+                else as_levels(
+                    material.default_levels(shape, one_size) if levels is None else levels
+                )
+            )
+            encoding = Encoding(
+                examples[:first_held], grids, kernel == "intersection", 0 if one_size else context
+            )
+            trainer = (Structured if objective == "structured" else Binary)(encoding, shape, seed)
+            trials: list[tuple[float, float, ObjectClass]] = []
+            for cap in (C,) if C else _CAPS:
+                own = ObjectClass(name, trainer.fit(examples[:first_held], cap), shape)
+                result = judge([own])
+                trials.append(
+                    (
+                        result.average_precision,
+                        cap,
+                        replace(own, threshold=best_threshold(result, 0)),
+                    )
+                )
+                bar.update()
+                if max(trials, key=lambda trial: trial[0]) not in trials[-2:]:
+                    break
+            _, caps[name], best = max(trials, key=lambda trial: trial[0])
+            validated.append(best)
+            final.append(replace(best, scorer=trainer.fit(examples, caps[name])))
+            bar.update()
+    evaluation = judge(validated, first_held + len(held_out))
+    info |= {
+        "C": caps,
+        "held_out": {name: own.summary() for name, own in evaluation.classes.items()},
+    }
+    localizer = Localizer(describer, final, one_size=one_size, info=info)
+    if report:
+        write_report(report, localizer, evaluation, held_out, "Held-out images")
+    return localizer

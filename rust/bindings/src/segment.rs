@@ -1,0 +1,48 @@
+//! Superpixels and cuts.
+
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use waldvision::segment::{self as core, Network, PixelGraph, Raster};
+
+use crate::convert::{OrRaise, Pixels, matrix, rows, values, view};
+
+#[pyfunction]
+pub fn felzenszwalb<'py>(
+    pixels: Pixels<'py>,
+    bgr: bool,
+    scale: f32,
+    sigma: f32,
+    min_size: u32,
+) -> PyResult<Bound<'py, PyArray2<u32>>> {
+    let (py, image) = (pixels.py(), view(&pixels, bgr)?);
+    let segments = py.detach(|| {
+        let channels: Vec<_> =
+            Raster::channels(image).iter().map(|channel| channel.blurred(sigma)).collect();
+        PixelGraph::new(&channels).segments(scale, min_size)
+    });
+    matrix(py, segments.labels, image.width())
+}
+
+#[pyfunction]
+pub fn best_labelling<'py>(
+    costs: PyReadonlyArray1<'py, f64>,
+    edges: PyReadonlyArray2<u32>,
+    weights: PyReadonlyArray1<f64>,
+) -> PyResult<Bound<'py, PyArray1<bool>>> {
+    let (py, costs, edges, weights) =
+        (costs.py(), values(&costs)?, rows(&edges)?, values(&weights)?);
+    Ok(py.detach(|| Network::best_labelling(costs, edges, weights)).or_raise()?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn separators(
+    py: Python,
+    shares: PyReadonlyArray1<f64>,
+    edges: PyReadonlyArray2<u32>,
+    ends: [usize; 2],
+    limit: f64,
+) -> PyResult<Vec<Vec<u32>>> {
+    let (shares, edges) = (values(&shares)?, rows(&edges)?);
+    py.detach(|| core::separators(shares, edges, ends, limit)).or_raise()
+}
