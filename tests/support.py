@@ -1,12 +1,17 @@
 """Helpers that several test files use."""
 
+import sys
+from functools import cache
+from importlib import util
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
 import waldvision as wv
 from waldvision import _core
 
+ROOT = Path(__file__).parents[1]
 #: Where the face is in scikit-image's astronaut, from brows to chin.
 ASTRONAUT_FACE = (178, 74, 270, 166)
 
@@ -39,3 +44,12 @@ def clutter(rng, height, width, channels=1):
         blocks = rng.normal(0, 28, (height // side + 1, width // side + 1, channels))
         image += blocks.repeat(side, 0).repeat(side, 1)[:height, :width]
     return image.clip(0, 255).astype(np.uint8)
+
+
+@cache
+def example(name):
+    """A script of examples/ as a module."""
+    spec = util.spec_from_file_location(name, ROOT / "examples" / f"{name}.py")
+    sys.modules[name] = module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

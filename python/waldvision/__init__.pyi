@@ -16,6 +16,7 @@ from .geometry.fit import (
     find_fundamental,
     find_homography,
 )
+from .integral import IntegralImage
 from .loading import load_model
 from .localize.localizer import Localizer
 from .localize.train import train_localizer
@@ -33,6 +34,7 @@ __all__ = [
     "Detector",
     "Evaluation",
     "Fit",
+    "IntegralImage",
     "Localizer",
     "Sample",
     "TrainingWarning",

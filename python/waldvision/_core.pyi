@@ -13,6 +13,7 @@ __all__ = [
     "MAX_THREADS",
     "SCORE_UNIT",
     "VERSION",
+    "Cascade",
     "Curves",
     "Model",
     "Options",
@@ -30,6 +31,8 @@ __all__ = [
     "dense_descriptors",
     "felzenszwalb",
     "fit_pairs",
+    "group_rectangles",
+    "integral_images",
     "intersection_kernel",
     "num_threads",
     "pack",
@@ -238,3 +241,22 @@ def best_labelling(
 def separators(
     shares: _Floats, edges: NDArray[np.uint32], ends: Sequence[int], limit: float
 ) -> list[list[int]]: ...
+
+_Hits: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], _Floats]
+
+@final
+class Cascade:
+    def __new__(cls, xml: bytes) -> Self: ...
+    def facts(self) -> tuple[tuple[int, int], int, bool]: ...
+    def detect(
+        self,
+        pixels: _Bytes,
+        bgr: bool,
+        scale_factor: float,
+        min_neighbors: int,
+        min_size: Sequence[int],
+        max_size: Sequence[int],
+    ) -> tuple[_Hits, int]: ...
+
+def group_rectangles(boxes: NDArray[np.int32], min_neighbors: int, eps: float) -> _Hits: ...
+def integral_images(pixels: _Bytes, squares: bool, tilted: bool) -> list[NDArray[np.uint64]]: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waldvision import _core
+from waldvision.data.arrays import Floats, as_finite
 from waldvision.data.files import StrPath
 
 if TYPE_CHECKING:
@@ -74,6 +75,17 @@ def as_pixels(image: ImageLike, bgr: bool = False) -> tuple[Pixels, bool]:
     if image is None:
         raise TypeError("image is None; cv2.imread returns that for a file that it cannot read")
     raise TypeError(f"image must be a path, a Pillow image or an array, not {type(image).__name__}")
+
+
+def crop(pixels: Pixels, region: Sequence[float] | None) -> tuple[Pixels, Floats]:
+    """The part of an image in a region, and what to add to boxes that are found in it."""
+    if region is None:
+        return pixels, np.zeros(4)
+    edges = as_finite(region, "region", "4")
+    if (edges[2:] <= edges[:2]).any():
+        raise ValueError(f"region must be (left, top, right, bottom) and not empty, not {region!r}")
+    left, top, right, bottom = edges.round().clip(0, 2**31).astype(int).tolist()
+    return pixels[top:bottom, left:right], np.array([left, top, left, top], np.float64)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from waldvision.boxes import Boxes, sides, suppress
 from waldvision.data.archive import Archived, Contents
 from waldvision.data.arrays import Floats, as_finite, as_whole
 from waldvision.data.files import StrPath
-from waldvision.data.images import ImageLike, Pixels, read_image
+from waldvision.data.images import ImageLike, Pixels, crop, read_image
 from waldvision.detect.detections import Detections
 from waldvision.localize.scenes import Describer, FeatureFunction, Scene
 from waldvision.localize.scorer import Scorer, Shape
@@ -113,7 +113,7 @@ class Localizer(Archived):
         of one size. ``max_objects``, for each class, is by default one more than a crowded training
         image had. With (N, 4) ``proposals``, those boxes are scored in place of a search.
         """
-        pixels, corner = _cropped(read_image(image, bgr=bgr), region)
+        pixels, corner = crop(read_image(image, bgr=bgr), region)
         least, most, step = (
             min_size or 0,
             math.inf if max_size is None else max_size,
@@ -296,14 +296,3 @@ class Localizer(Archived):
             words or _missing, header["zoom"], as_whole(header["span"], "span", 1, 4096)
         )
         return cls(describer, classes, one_size=bool(header["one_size"]), info=header["info"])
-
-
-def _cropped(pixels: Pixels, region: Sequence[float] | None) -> tuple[Pixels, Floats]:
-    """The part of the image in a region, and what to add to boxes in it."""
-    if region is None:
-        return pixels, np.zeros(4)
-    edges = as_finite(region, "region", "4")
-    if (edges[2:] <= edges[:2]).any():
-        raise ValueError(f"region must be (left, top, right, bottom) and not empty, not {region!r}")
-    left, top, right, bottom = edges.round().clip(0, 2**31).astype(int).tolist()
-    return pixels[top:bottom, left:right], np.array([left, top, left, top], np.float64)

@@ -14,7 +14,7 @@ from waldvision.localize.scorer import Shape
 #: Images are scaled such that the median object's mean side lies between these, in pixels.
 _OBJECT_SIDES = (60, 200)
 #: The least cells along the shorter side of a smallish object, and the most along an image.
-_OBJECT_CELLS, _IMAGE_CELLS = 5, 64
+_OBJECT_CELLS, _IMAGE_CELLS = 7, 40
 #: Crops along each side of a mosaic, and how many mosaics each is in.
 _MOSAIC, _COPIES = 4, 2
 
@@ -48,7 +48,7 @@ def choose_shape(examples: Sequence[Example], one_size: bool) -> Shape:
 def default_levels(shape: Shape, one_size: bool) -> list[tuple[int, int]]:
     """Objects of one size and shape are rigid enough for a fine grid."""
     if not one_size:
-        return [(1, 1), (2, 2)]
+        return [(1, 1), (3, 3)]
     stretch = np.sqrt(shape.min_size[0] / shape.min_size[1]) ** np.array([1, -1])
     return [
         tuple((n * stretch).round().clip(1, np.minimum(shape.min_size, 32)).astype(int).tolist())

@@ -21,6 +21,8 @@ _MOST_COUNTED = 64
 #: The constant feature, against crop features of length about 1.
 _BIAS = 0.5
 _TOLERANCE = 0.05
+#: How fast the loss of a box in an example of "no object" falls with its overlap.
+_EXCUSE = 2
 #: Scenes whose tables or feature maps are held at once.
 _AT_ONCE = 256
 
@@ -114,7 +116,11 @@ class Label(NamedTuple):
 
 @dataclass(eq=False)
 class BoxProblem:
-    """The loss is one less the overlap with the nearest true box, or 1 if only one is absent."""
+    """The loss is one less the overlap with the nearest true box, or 1 if only one is absent.
+
+    That ranks the boxes of one image. So that scores also compare between images, each image is
+    an example of "no object" too, in which boxes are excused as they come to overlap an object.
+    """
 
     encoding: Encoding
     limits: Options
@@ -131,9 +137,10 @@ class BoxProblem:
         )
 
     def loss(self, truth: Label, label: Label) -> float:
-        if truth.box is None or label.box is None or truth.truths is None:
+        if label.box is None or truth.truths is None:
             return float((truth.box is None) != (label.box is None))
-        return 1 - float(overlaps(np.array([label.box], float), truth.truths).max())
+        overlap = float(overlaps(np.array([label.box], float), truth.truths).max(initial=0))
+        return 1 - overlap * (1 if truth.box else _EXCUSE)
 
     def argmax(self, weights: Floats | Expansion, scene: Scene, truth: Label | None) -> Label:
         return self.argmax_batch(weights, [scene], [truth])[0]
@@ -142,25 +149,35 @@ class BoxProblem:
         self, weights: Floats | Expansion, scenes: Sequence[Scene], truths: Sequence[Label | None]
     ) -> list[Label]:
         scorer, best = self.encoding.scorer(weights), {}
-        # The objects of one image share their answer.
-        jobs = list(dict(zip(scenes, truths, strict=True)).items())
-        for start in range(0, len(jobs), _AT_ONCE):
-            part = jobs[start : start + _AT_ONCE]
-            results = scorer.search(
-                [scene for scene, _ in part],
-                self.limits,
-                1,
-                [truth and truth.truths for _, truth in part],
-                0.0,
+        slopes = [_EXCUSE if truth and not truth.box else 1 for truth in truths]
+        for slope in set(slopes):
+            # The objects of one image share their answer.
+            jobs = list(
+                {
+                    scene: truth
+                    for scene, truth, own in zip(scenes, truths, slopes, strict=True)
+                    if own == slope
+                }.items()
             )
-            for (scene, truth), found in zip(part, results, strict=True):
-                absent = float(truth is not None and truth.box is not None)
-                best[scene] = Label(
-                    found[0].box
-                    if found and found[0].score + scorer.offset(scene) > absent
-                    else None
+            # The search subtracts the overlap once, so the score is scaled instead.
+            scaled = scorer.scaled(1 / slope)
+            for start in range(0, len(jobs), _AT_ONCE):
+                part = jobs[start : start + _AT_ONCE]
+                results = scaled.search(
+                    [scene for scene, _ in part],
+                    self.limits,
+                    1,
+                    [truth and truth.truths for _, truth in part],
+                    1 - 1 / slope,
                 )
-        return [best[scene] for scene in scenes]
+                for (scene, truth), found in zip(part, results, strict=True):
+                    absent = 1 if truth and truth.box else 1 - 1 / slope
+                    best[scene, slope] = Label(
+                        found[0].box
+                        if found and found[0].score + scaled.offset(scene) > absent
+                        else None
+                    )
+        return [best[job] for job in zip(scenes, slopes, strict=True)]
 
 
 class Structured:
@@ -180,9 +197,7 @@ class Structured:
     def fit(self, examples: Sequence[Example], cap: float) -> Scorer:
         """A later call may have more examples at the end."""
         pairs = [
-            (one.scene, Label(box, one.spared))
-            for one in examples
-            for box in ([*one.objects] if len(one.spared) else [None])
+            (one.scene, Label(box, one.spared)) for one in examples for box in [*one.objects, None]
         ]
         return self._encoding.scorer(
             self._svm.set_params(C=cap).fit(*zip(*pairs, strict=True)).coef_

@@ -69,7 +69,9 @@ class WordScene(Scene):
         )
         self.grid = -(-words.shape[1] // span), -(-words.shape[0] // span)
         rows, columns, _ = np.indices(words.shape, np.uint32) // np.uint32(span)
-        self.placed = _core.Words(self.grid, np.stack([columns, rows, words], -1).reshape(-1, 3))
+        self.placed = _core.Words(
+            self.grid, np.stack([columns, rows, self._words], -1).reshape(-1, 3)
+        )
 
     def pool(self, box: Box, levels: Grids) -> Floats:
         counts = []

@@ -59,6 +59,9 @@ class Scorer:
     def _curves(self) -> _core.Curves:
         return _core.Curves(self.weights)
 
+    def scaled(self, factor: float) -> "Scorer":
+        return Scorer(self.levels, factor * self.weights, factor * self.context, factor * self.bias)
+
     def quality(self, scene: Scene) -> Any:
         if self.levels is not None:
             return scene.quality(self.weights, self.levels)

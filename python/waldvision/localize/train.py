@@ -64,7 +64,7 @@ def train_localizer(
         called from several threads.
     levels : int or list
         The spatial pyramid, as for :class:`waldvision.search.SpatialPyramid`. 1 is none. The
-        default is 2, or a fine grid for bare crops.
+        default is ``[1, 3]``, or finer grids for bare crops.
     kernel : "linear" or "intersection"
         Compares the words of two crops. The second is solved in the dual, without a pyramid.
     context : float

@@ -20,7 +20,7 @@ class Problem(Protocol):
         """A vector, dense or SciPy sparse, of one length for all inputs and outputs."""
 
     def loss(self, truth: Any, y: Any, /) -> float:
-        """Never negative, and zero for the truth."""
+        """The margin by which the truth should outscore ``y``; zero for the truth itself."""
 
     def argmax(self, w: Any, x: Any, truth: Any, /) -> Any:
         """The ``y`` that maximises ``w @ joint_feature(x, y) + loss(truth, y)``.
@@ -60,7 +60,7 @@ class Oracle:
         self._problem, self._xs, self._ys = problem, xs, ys
         self.size, self.calls = -1, 0
         own = [self._answer(index, y) for index, y in enumerate(ys)]
-        if wrong := next((answer for answer in own if answer.loss > 1e-9), None):
+        if wrong := next((answer for answer in own if abs(answer.loss) > 1e-9), None):
             raise ValueError(
                 f"the loss of example {wrong.example}'s own truth must be 0, not {wrong.loss}"
             )
@@ -90,8 +90,8 @@ class Oracle:
                     "joint_feature must always return as many values, at least one, but gave "
                     f"{self.size} and {features.size}"
                 )
-            if not 0 <= (loss := float(self._problem.loss(self._ys[index], y))) < math.inf:
-                raise ValueError(f"loss must be finite and not negative, not {loss}")
+            if not math.isfinite(loss := float(self._problem.loss(self._ys[index], y))):
+                raise ValueError(f"loss must be finite, not {loss}")
         except Exception as error:
             error.add_note(f"in joint_feature or loss, for example {index}")
             raise

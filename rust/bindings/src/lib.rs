@@ -1,6 +1,7 @@
 //! `waldvision._core`: checks and converts arguments and releases the GIL. No algorithm lives here.
 
 mod archive;
+mod cascade;
 mod convert;
 mod detect;
 mod geometry;
@@ -48,6 +49,8 @@ fn set_num_threads(count: usize) -> PyResult<()> {
 mod _core {
     #[pymodule_export]
     use super::archive::{pack, unpack};
+    #[pymodule_export]
+    use super::cascade::{Cascade, group_rectangles, integral_images};
     #[pymodule_export]
     use super::detect::{Model, Options};
     #[pymodule_export]

@@ -8,6 +8,9 @@ pub enum Error {
     /// A model is damaged, inconsistent or of an unknown format.
     #[error("not a usable waldvision model: {0}")]
     Model(String),
+    /// The same for one of OpenCV's cascades.
+    #[error("not a usable cascade: {0}")]
+    Cascade(String),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -18,6 +18,7 @@
 
 pub mod archive;
 pub mod boost;
+pub mod cascade;
 mod deadline;
 pub mod detect;
 mod error;

@@ -2,6 +2,7 @@
 
 mod channels;
 mod integral;
+mod integrals;
 pub mod planes;
 mod pyramid;
 mod resample;
@@ -10,6 +11,7 @@ mod warp;
 
 pub(crate) use channels::{Channel, Channels};
 pub use integral::Integral;
+pub use integrals::{Integrals, MAX_ROW};
 pub use pyramid::Pyramid;
 pub(crate) use pyramid::{Region, Resampler};
 pub use view::{ImageView, Layout, MAX_PIXELS};

@@ -7,8 +7,8 @@ use super::Raster;
 use crate::simd::vectorized;
 
 /// Distances are rounded to this many steps a grey level, so that counting sorts them.
-const STEPS: f32 = 16.0;
-const LONGEST: u16 = 8191;
+const STEPS: f32 = 128.0;
+const LONGEST: u16 = 60_000;
 
 /// The edges to each pixel's right, lower left, lower and lower right neighbour, sorted once for
 /// any number of scales.
@@ -119,7 +119,8 @@ impl PixelGraph {
                 let (first, second) = (forest.roots[a as usize], forest.roots[b as usize]);
                 if length as f32 <= first.1.min(second.1) {
                     let (size, limit) = forest.join(a, b);
-                    *limit = length as f32 + scale / *size as f32;
+                    // Rounding must not stop a large segment at the next step.
+                    *limit = length as f32 + (scale / *size as f32).max(1.0);
                 } else if first.0.min(second.0) < min_size {
                     borders.push((a, b));
                 }
