@@ -123,7 +123,7 @@ def random_cascade(rng, kind):
 
     def stage():
         trees = "".join(tree(shapes[rng.integers(len(shapes))]) for _ in range(4))
-        threshold = f"<stageThreshold>{rng.integers(-4, 1)}.</stageThreshold>"
+        threshold = f"<stageThreshold>{rng.integers(-7, 0)}.</stageThreshold>"
         return f"<_>{threshold}<weakClassifiers>{trees}</weakClassifiers></_>"
 
     return f"""<?xml version="1.0"?>
@@ -138,7 +138,7 @@ def random_cascade(rng, kind):
 @pytest.mark.parametrize("kind", ["HAAR", "LBP"])
 def test_random_cascades_equal_opencv(kind, tmp_path):
     rng, hits = np.random.default_rng(0), []
-    for _ in range(40):
+    for _ in range(80):
         (path := tmp_path / "random.xml").write_text(random_cascade(rng, kind))
         image = clutter(rng, *rng.integers(5, 130, 2))
         image = image if rng.random() < 0.5 else (image > 128) * np.uint8(255)

@@ -13,8 +13,9 @@ from waldvision.localize.scorer import Shape
 
 #: Images are scaled such that the median object's mean side lies between these, in pixels.
 _OBJECT_SIDES = (60, 200)
-#: The least cells along the shorter side of a smallish object, and the most along an image.
-_OBJECT_CELLS, _IMAGE_CELLS = 7, 40
+#: Cells along a smallish object's shorter side, and along an image's longer one: the fewest that
+#: place a box well enough, and the most that are worth their time.
+_OBJECT_CELLS, _IMAGE_CELLS = np.array([3, 7]), np.array([28, 64])
 #: Crops along each side of a mosaic, and how many mosaics each is in.
 _MOSAIC, _COPIES = 4, 2
 
@@ -26,10 +27,9 @@ def choose_zoom(boxes: Boxes) -> float:
 
 def choose_span(boxes: Boxes, samples: Sequence[Sample], step: float) -> int:
     """Words along a cell's side. ``step`` is their distance in the images' own pixels."""
-    fine = np.quantile(sides(boxes).min(1), 0.4) / _OBJECT_CELLS
-    return max(
-        1, round(max(fine, np.median([max(one.size) for one in samples]) / _IMAGE_CELLS) / step)
-    )
+    coarse, fine = np.quantile(sides(boxes).min(1), 0.4) / _OBJECT_CELLS
+    quick, slow = np.median([max(one.size) for one in samples]) / _IMAGE_CELLS
+    return max(1, round(float(min(max(fine, quick), max(coarse, slow))) / step))
 
 
 def choose_shape(examples: Sequence[Example], one_size: bool) -> Shape:

@@ -58,7 +58,7 @@ class Regions:
         small = working_image(pixels)
         labels: NDArray[Any]
         if superpixels is None:
-            labels = felzenszwalb(small, scale=20, min_size=round(small[..., 0].size / count / 2.6))
+            labels = felzenszwalb(small, scale=20, min_size=round(small[..., 0].size / count / 4.4))
         elif (labels := as_real(superpixels, "superpixels")).shape != pixels.shape[:2]:
             raise ValueError(
                 f"superpixels must have the image's shape, {pixels.shape[:2]}, not {labels.shape}"

@@ -1,7 +1,8 @@
 //! OpenCV's Haar and LBP cascades (Viola and Jones, 2001), with identical results.
 //!
 //! A filter in 16-bit vector arithmetic runs on adjacent windows. It errs only in a window's favour,
-//! and the few that pass all its stages are then decided with OpenCV's own arithmetic.
+//! and the few that pass all its stages are run again, erring the other way.
+//! Any stage on which the two runs differ is decided with OpenCV's own arithmetic.
 //!
 //! ```no_run
 //! use waldvision::cascade::{Cascade, Options};
@@ -19,8 +20,10 @@
 mod exact;
 mod filter;
 mod group;
+mod kernel;
 mod levels;
 mod model;
+mod planes;
 mod program;
 mod resize;
 mod scan;

@@ -14,13 +14,18 @@ const ROUNDING: f64 = 3.0;
 const LARGEST_SHIFT: u32 = 6;
 
 /// A table, and x and y in the window. Tables 0 and 1 are upright, and odd ones are coarse.
-pub(super) type Corner = [usize; 3];
-
-/// `factor` times the difference of two corners.
 #[derive(Clone, Copy)]
-pub(super) struct Term<C> {
-    pub corners: [C; 2],
-    pub factor: i16,
+pub(super) struct Corner(u32);
+
+impl Corner {
+    fn new(table: usize, [x, y]: [usize; 2]) -> Self {
+        Self((table << 24 | y << 12 | x) as u32)
+    }
+
+    #[inline(always)]
+    pub fn parts(self) -> [u32; 3] {
+        [self.0 >> 24, self.0 & 0xfff, self.0 >> 12 & 0xfff]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -38,8 +43,8 @@ pub(super) enum Decision {
         threshold: i16,
         error: i16,
     },
-    /// Looks up the pattern of the next grid in this set.
-    Lbp([u16; 16]),
+    /// Looks up the pattern of the next 4x4 corners in this set.
+    Lbp([i16; 16]),
     Unsure,
 }
 
@@ -60,15 +65,16 @@ pub(super) struct Stump {
     pub gain: i16,
 }
 
-/// Stumps use their terms in turn, then steps use theirs and the grids.
+/// Stumps, then steps, take their corners in turn. A term is a factor times a difference of two.
 #[derive(Default)]
 pub(super) struct Filter {
     pub stumps: Vec<Stump>,
     pub steps: Vec<Step>,
-    pub terms: Vec<Term<Corner>>,
-    pub grids: Vec<[Corner; 16]>,
-    /// The least sum that passes.
+    pub corners: Vec<Corner>,
+    pub factors: Vec<i16>,
+    /// The least sum that may pass, and the least that must if every doubt goes against the window.
     pub least: i16,
+    pub enough: i16,
 }
 
 pub(super) struct Program {
@@ -162,8 +168,8 @@ impl Program {
 fn decision(model: &Model, node: &Node, shift: u32, sign: f64, filter: &mut Filter) -> Decision {
     match (&model.features[node.feature], node.test) {
         (&Feature::Lbp([x, y, w, h]), Test::Among(set)) if 255 * w * h <= u16::MAX.into() => {
-            filter.grids.push(std::array::from_fn(|i| [0, x + i % 4 * w, y + i / 4 * h]));
-            Decision::Lbp(std::array::from_fn(|i| (set[i / 2] >> (16 * (i % 2))) as u16))
+            filter.corners.extend((0..16).map(|i| Corner::new(0, [x + i % 4 * w, y + i / 4 * h])));
+            Decision::Lbp(std::array::from_fn(|i| (set[i / 2] >> (16 * (i % 2))) as i16))
         }
         (Feature::Haar { rects, tilted }, Test::Below(threshold))
             if rects.iter().all(|one| one.weight.fract() == 0.0 && one.weight.abs() <= 64.0) =>
@@ -187,11 +193,10 @@ fn decision(model: &Model, node: &Node, shift: u32, sign: f64, filter: &mut Filt
                     / (magnitude(rects, *tilted) / unit + dropped).max(threshold.abs()).max(500.0);
                 let (scale, table) = (room.floor(), 2 * usize::from(*tilted) + coarse as usize);
                 if scale >= 1.0 && scale * dropped < 8000.0 {
-                    let term = |&(corners, factor): &([[usize; 2]; 2], i32)| Term {
-                        corners: corners.map(|[x, y]| [table, x, y]),
-                        factor: (factor * (sign * scale) as i32) as i16,
-                    };
-                    filter.terms.extend(pairs.iter().map(term));
+                    for &(corners, factor) in &pairs {
+                        filter.corners.extend(corners.map(|place| Corner::new(table, place)));
+                        filter.factors.push((factor * (sign * scale) as i32) as i16);
+                    }
                     return Decision::Haar {
                         terms: pairs.len(),
                         threshold: (sign * scale * threshold).round() as i16,
@@ -221,7 +226,9 @@ fn filter(model: &Model, stage: &Stage, shift: u32) -> Filter {
         (LARGEST_VALUE - ranges.len() as f64).max(0.0) / total(|[low, high]| high - low).max(1e-30);
     let doubt = 1e-11 * total(|[low, high]| low.abs() + high.abs());
     let least = (f64::from(stage.threshold) - total(|[low, _]| *low) - doubt) * units;
-    let mut filter = Filter { least: least.floor() as i16, ..Filter::default() };
+    let enough = least + 2.0 * doubt * units + ranges.len() as f64 + 1.0;
+    let mut filter =
+        Filter { least: least.floor() as i16, enough: enough.ceil() as i16, ..Filter::default() };
 
     // Stumps go first. Those with equally many terms go together, which the processor predicts.
     let mut trees: Vec<_> = stage.trees.iter().zip(&ranges).collect();

@@ -1,5 +1,8 @@
 //! OpenCV's conversion to grey, and its `INTER_LINEAR_EXACT`.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x16, u16x8, u32x4};
+
 use crate::image::{ImageView, Layout};
 
 #[inline(always)]
@@ -34,11 +37,13 @@ fn tap(index: usize, source: usize, ratio: f64) -> (usize, u32) {
 /// Makes the rows of one level. Its memory is reused.
 #[derive(Default)]
 pub(super) struct Resizer {
-    /// Where each output pixel's pair starts in `blended`.
-    starts: Vec<u32>,
+    /// For each run of output pixels, where its sources start in `blended`, and the shuffle that
+    /// picks each pixel's pair from the sixteen bytes there.
+    runs: Vec<(usize, [u8; 16])>,
+    run: usize,
     weights: Vec<u32>,
-    /// Two source rows mixed, as little-endian 16-bit values.
-    blended: Vec<u8>,
+    /// Two source rows, mixed.
+    blended: Vec<u16>,
     pixels: Vec<u32>,
     down: f64,
 }
@@ -49,38 +54,44 @@ impl Resizer {
         // OpenCV divides twice, which rounds differently from once.
         let ratio = |level: usize, source: usize| 1.0 / (level as f64 / source as f64);
         let across = ratio(width, gray.width());
-        self.starts.clear();
+        self.run = (1 + (5.99 / across) as usize).min(4);
+        self.runs.clear();
         self.weights.clear();
-        for (start, weight) in (0..width).map(|x| tap(x, gray.width(), across)) {
-            self.starts.push(2 * start as u32);
-            self.weights.push(weight);
+        for first in (0..width).step_by(self.run) {
+            let (start, mut shuffle) = (tap(first, gray.width(), across).0, [[0; 4]; 4]);
+            for (x, bytes) in (first..width).zip(&mut shuffle[..self.run]) {
+                let (source, weight) = tap(x, gray.width(), across);
+                *bytes = [0, 1, 2, 3].map(|byte| 2 * (source - start) as u8 + byte);
+                self.weights.push(weight);
+            }
+            self.runs.push((start, std::array::from_fn(|i| shuffle[i / 4][i % 4])));
         }
-        self.blended.resize(2 * gray.width() + 2, 0);
-        self.pixels.resize(width, 0);
+        self.blended.resize(gray.width() + 8, 0);
+        self.pixels.resize(width + 4, 0);
         self.down = ratio(height, gray.height());
     }
 
     /// Nothing is rounded before the end, so mixing down first gives OpenCV's values too.
     #[inline(always)]
-    pub fn row(&mut self, gray: ImageView, y: usize) -> &[u32] {
+    pub fn row<S: Simd>(&mut self, simd: S, gray: ImageView, y: usize) -> &[u32] {
         let (above, weight) = tap(y, gray.height(), self.down);
         let (rows, weight) = (
             gray.row(above).iter().zip(gray.row((above + 1).min(gray.height() - 1))),
             weight as u16,
         );
-        for (out, (&upper, &lower)) in self.blended.as_chunks_mut().0.iter_mut().zip(rows) {
-            *out = (u16::from(upper) * (256 - weight) + u16::from(lower) * weight).to_le_bytes();
+        let (blended, pixels, run) = (&mut self.blended[..], &mut self.pixels[..], self.run);
+        for (out, (&upper, &lower)) in blended.iter_mut().zip(rows) {
+            *out = u16::from(upper) * (256 - weight) + u16::from(lower) * weight;
         }
-        let last = self.blended.len() - 4;
-        for (pair, &start) in self.pixels.iter_mut().zip(&self.starts) {
-            let start = (start as usize).min(last);
-            *pair =
-                self.blended[start..].first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes));
+        for (index, (start, shuffle)) in self.runs.iter().enumerate() {
+            let pairs = u16x8::from_slice(simd, &blended[*start..start + 8])
+                .swizzle_dyn_within_blocks(u8x16::from_slice(simd, shuffle));
+            pairs.bitcast::<u32x4<S>>().store_slice(&mut pixels[index * run..index * run + 4]);
         }
-        for (pixel, weight) in self.pixels.iter_mut().zip(&self.weights) {
+        for (pixel, weight) in pixels.iter_mut().zip(&self.weights) {
             *pixel =
                 ((*pixel & 0xffff) * (256 - weight) + (*pixel >> 16) * weight + (1 << 15)) >> 16;
         }
-        &self.pixels
+        &pixels[..self.weights.len()]
     }
 }

@@ -6,9 +6,10 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::exact::Window;
-use super::filter::Sieve;
+use super::filter::{Sieve, Survivor};
 use super::levels::{Level, levels};
 use super::model::Model;
+use super::planes::Planes;
 use super::program::Program;
 use super::resize::{Resizer, gray_row};
 use super::{Hit, Options, group, xml};
@@ -18,7 +19,7 @@ use crate::simd::vectorized;
 use crate::{Deadline, Result, threads};
 
 /// A band holds about this many pixels, and at least this many windows' heights.
-const BAND_PIXELS: usize = 1 << 16;
+const BAND_PIXELS: usize = 1 << 18;
 const BAND_HEIGHTS: usize = 4;
 /// A thread keeps its memory for the next call, unless its bands were larger than this.
 const KEPT_PIXELS: usize = 1 << 21;
@@ -39,7 +40,7 @@ pub struct Found {
 struct Workspace {
     resizer: Resizer,
     integrals: Integrals<u32>,
-    sieve: Sieve,
+    planes: Planes,
 }
 
 thread_local! {
@@ -133,21 +134,20 @@ impl Cascade {
         gray: ImageView,
         level: &Level,
         rows: Range<usize>,
-        Workspace { resizer, integrals, sieve }: &mut Workspace,
+        Workspace { resizer, integrals, planes }: &mut Workspace,
     ) -> Vec<Hit> {
         let (model, step) = (&self.model, level.step);
         let pixel_rows = rows.start * step..(rows.end - 1) * step + model.window[1];
         resizer.prepare(gray, level.size);
         integrals.start(level.size[0], pixel_rows.len(), model.is_haar, model.has_tilted);
         for y in pixel_rows {
-            integrals.push(simd, resizer.row(gray, y));
+            integrals.push(simd, resizer.row(simd, gray, y));
         }
-        let mut survivors = Vec::new();
-        sieve.prepare(simd, model, &self.program, integrals, step, [level.windows[0], rows.len()]);
-        sieve.survivors(simd, &self.program, &mut survivors);
-        let hit = |[column, row]: [usize; 2]| {
-            let weight = self.decide(integrals, step, [column, row])?;
-            let [x, y] = [column, rows.start + row]
+        planes.prepare(simd, model, &self.program, integrals, step, [level.windows[0], rows.len()]);
+        let survivors = Sieve::new(planes, &self.program).survivors(simd);
+        let hit = |one: Survivor| {
+            let weight = self.decide(integrals, step, &one)?;
+            let [x, y] = [one.column, rows.start + one.row]
                 .map(|index| ((index * step) as f32 * level.scale).round_ties_even() as i64);
             Some(Hit { rect: [x, y, level.sides[0], level.sides[1]], count: 1, weight })
         };
@@ -159,7 +159,7 @@ impl Cascade {
         &self,
         integrals: &Integrals<u32>,
         step: usize,
-        [column, row]: [usize; 2],
+        &Survivor { column, row, doubts }: &Survivor,
     ) -> Option<f64> {
         let window =
             |column: usize| Window::new(&self.model, integrals, [column * step, row * step]);
@@ -169,6 +169,9 @@ impl Cascade {
         };
         let own = window(column)
             .filter(|_| (0..column).rev().take_while(fails_first).count() % 2 == 0)?;
-        self.model.stages.iter().try_fold(0.0, |_, stage| own.pass(stage))
+        let stages = self.model.stages.iter().enumerate();
+        let mut open = stages
+            .filter(|&(index, _)| doubts >> (index % 64) & 1 == 1 || index + 1 == self.stages());
+        open.try_fold(0.0, |_, (_, stage)| own.pass(stage))
     }
 }
