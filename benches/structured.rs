@@ -3,9 +3,9 @@
 mod support;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use waldvision::image::{ImageView, Layout};
+use waldvision::image::{ImageView, Layout, Raster};
 use waldvision::search::{Additive, Curves, Map, Options, best_boxes};
-use waldvision::segment::{Network, PixelGraph, Raster, separators};
+use waldvision::segment::{Network, PixelGraph, separators};
 use waldvision::structured::{Vector, WorkingSet, intersection_kernel, solve_with_gram};
 use waldvision::words::Words;
 use waldvision::{Deadline, threads};

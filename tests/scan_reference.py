@@ -109,7 +109,9 @@ def group(survivors, spec):
 
     def same(a, b):
         shared = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()
-        return overlap(a, b) > spec["overlap"] or shared > 0.7 * min(area(a), area(b))
+        return overlap(a, b) > spec["overlap"] or (
+            shared > 0.7 * min(area(a), area(b)) and not spec.get("nested")
+        )
 
     groups = []
     for score, box in survivors:

@@ -1,4 +1,4 @@
-from . import opencv, plot, search, segment, structured
+from . import estimators, keypoints, opencv, plot, search, segment, structured
 from .data.dataset import Dataset, Sample
 from .data.images import read_image
 from .data.reading import DatasetWarning, read_dataset
@@ -8,6 +8,7 @@ from .detect.evaluation import evaluate
 from .detect.export import write_detections
 from .detect.report import write_report
 from .detect.train import TrainingWarning, train_detector
+from .emulation.emulate import emulate
 from .geometry.fit import (
     Fit,
     find_affine,
@@ -24,10 +25,12 @@ from .metrics import Evaluation
 from .runtime import num_threads, set_num_threads, simd_level
 from .search.boxes import best_box, best_boxes
 from .segment.connected import segment_connected
+from .sprt import SPRT
 
 __version__: str
 
 __all__ = [
+    "SPRT",
     "Dataset",
     "DatasetWarning",
     "Detections",
@@ -40,12 +43,15 @@ __all__ = [
     "TrainingWarning",
     "best_box",
     "best_boxes",
+    "emulate",
+    "estimators",
     "evaluate",
     "find_affine",
     "find_batch",
     "find_essential",
     "find_fundamental",
     "find_homography",
+    "keypoints",
     "load_model",
     "num_threads",
     "opencv",

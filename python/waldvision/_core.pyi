@@ -28,12 +28,15 @@ __all__ = [
     "best_boxes",
     "best_labelling",
     "cap_simd_level",
+    "column_histograms",
     "dense_descriptors",
     "felzenszwalb",
     "fit_pairs",
     "group_rectangles",
+    "hessian_laplace",
     "integral_images",
     "intersection_kernel",
+    "kadir_brady",
     "num_threads",
     "pack",
     "render",
@@ -260,3 +263,6 @@ class Cascade:
 
 def group_rectangles(boxes: NDArray[np.int32], min_neighbors: int, eps: float) -> _Hits: ...
 def integral_images(pixels: _Bytes, squares: bool, tilted: bool) -> list[NDArray[np.uint64]]: ...
+def hessian_laplace(pixels: _Bytes, bgr: bool) -> _Floats: ...
+def kadir_brady(pixels: _Bytes, bgr: bool) -> _Floats: ...
+def column_histograms(columns: _Bytes, rows: NDArray[np.uint32], weights: _Floats) -> _Floats: ...

@@ -83,7 +83,7 @@ class Pool(Generic[M]):
         if len(self) == 0 or (stage.reject == -np.inf and stage.accept == np.inf):
             return
         self._undecided &= (self.scores > stage.reject) & (self.scores < stage.accept)
-        if self._held_out or self._positive or not self.short:
+        if self._held_out or not self.short:
             staying = self._undecided
             self.rows, self.scores = self.rows[staying], self.scores[staying]
             self._undecided = np.ones(len(self.rows), bool)

@@ -19,6 +19,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from waldvision.sprt import check_rates
+
 
 @dataclass
 class WaldTest:
@@ -31,12 +33,7 @@ class WaldTest:
     negative_mass: float = 1.0
 
     def __post_init__(self) -> None:
-        misses, false_alarms = self.miss_rate, self.false_alarm_rate
-        if not (misses >= 0 and false_alarms >= 0 and misses + false_alarms < 1):
-            raise ValueError(
-                "miss_rate and false_alarm_rate must be at least 0 and sum to less than 1, "
-                f"not {misses} and {false_alarms}"
-            )
+        check_rates(self.miss_rate, self.false_alarm_rate)
         if not 0 < self.power <= 1:
             raise ValueError(f"power must be above 0 and at most 1, not {self.power}")
 

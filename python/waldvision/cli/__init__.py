@@ -10,13 +10,14 @@ import click
 from waldvision import __version__
 from waldvision.cli.common import INTERRUPTED, say
 from waldvision.cli.detect import detect
+from waldvision.cli.emulate import emulate
 from waldvision.cli.evaluate import evaluate
 from waldvision.cli.info import info
 from waldvision.cli.train import train
 
 
 @click.group(
-    commands=[detect, evaluate, info, train],
+    commands=[detect, emulate, evaluate, info, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="waldvision")

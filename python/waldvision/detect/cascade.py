@@ -27,6 +27,7 @@ class ObjectClass:
     overhang: float = 0.15
     threshold: float = 0.0
     overlap: float = 0.3
+    nested: bool = False
     support: float = 0.0
 
 

@@ -67,7 +67,7 @@ class Detector(Saved):
 
     @classmethod
     def pretrained(cls, name: str) -> Self:
-        """Load a model that comes with the package: "face"."""
+        """Load a model that comes with the package: "face", "hessian-laplace" or "kadir-brady"."""
         if name not in pretrained_names():
             raise ValueError(
                 f"no bundled model is named {name!r}; choose from {pretrained_names()}"

@@ -114,7 +114,7 @@ def train_detector(
 
     with progress_bar(progress, total=len(samples), desc="reading", unit="image") as bar:
         tasks, held_out = plan(samples, classes, wishes, bar.update)
-    run = _Run(tasks, {"settings": settings, "trained_on": classes}, checkpoint, progress)
+    run = TrainingRun(tasks, {"settings": settings, "trained_on": classes}, checkpoint, progress)
     try:
         run.train(earlier, seed)
         judged = held_out[:: len(held_out) // _MOST_JUDGED + 1]
@@ -142,7 +142,7 @@ def is_unfinished(detector: Detector) -> bool:
     return "held_out" not in detector.facts["info"]
 
 
-class _Run:
+class TrainingRun:
     """The classes trained so far, and the one under way."""
 
     def __init__(

@@ -6,6 +6,7 @@ mod convert;
 mod detect;
 mod geometry;
 mod interrupt;
+mod keypoints;
 mod search;
 mod segment;
 mod shape;
@@ -56,6 +57,8 @@ mod _core {
     #[pymodule_export]
     use super::geometry::fit_pairs;
     #[pymodule_export]
+    use super::keypoints::{hessian_laplace, kadir_brady};
+    #[pymodule_export]
     use super::search::{
         Curves, Query, SearchOptions, best_boxes, retrieve, sliding_window, upper_bounds,
     };
@@ -66,7 +69,7 @@ mod _core {
     #[pymodule_export]
     use super::structured::{WorkingSet, intersection_kernel, solve_with_gram};
     #[pymodule_export]
-    use super::train::{Table, Window, render};
+    use super::train::{Table, Window, column_histograms, render};
     #[pymodule_export]
     use super::words::{Vocabulary, Words, dense_descriptors};
     #[pymodule_export]

@@ -3,7 +3,8 @@
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use waldvision::segment::{self as core, Network, PixelGraph, Raster};
+use waldvision::image::Raster;
+use waldvision::segment::{self as core, Network, PixelGraph};
 
 use crate::convert::{OrRaise, Pixels, matrix, rows, values, view};
 

@@ -112,3 +112,18 @@ pub fn render<'py>(
     let crops = py.detach(|| image::render(&pictures, &poses, size)).or_raise()?;
     crops.into_pyarray(py).reshape([poses.len(), size[1], size[0], channels])
 }
+
+/// `columns` has a row for each feature.
+#[pyfunction]
+pub fn column_histograms<'py>(
+    columns: PyReadonlyArray2<'py, u8>,
+    rows: PyReadonlyArray1<u32>,
+    weights: PyReadonlyArray1<f64>,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (py, height) = (columns.py(), columns.shape()[1]);
+    let (columns, rows, weights) = (values(&columns)?, values(&rows)?, values(&weights)?);
+    let sums = py
+        .detach(|| waldvision::boost::column_histograms(columns, height, rows, weights))
+        .or_raise()?;
+    matrix(py, sums.into_flattened(), waldvision::boost::COLUMN_BINS)
+}

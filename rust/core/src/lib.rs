@@ -24,6 +24,7 @@ pub mod detect;
 mod error;
 pub mod geometry;
 pub mod image;
+pub mod keypoints;
 pub mod ransac;
 mod rect;
 pub mod search;

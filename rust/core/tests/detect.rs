@@ -38,6 +38,7 @@ fn random_model(random: &mut Pcg64Mcg, stages: usize) -> Model {
         max_size: None,
         threshold: -1000.0,
         overlap: 0.3,
+        nested: false,
         support: 0.5,
     };
     let header = Header {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod candidates;
+mod columns;
 mod fern;
 pub(crate) mod kernel;
 mod search;
@@ -9,6 +10,7 @@ mod table;
 
 pub use batch::Window;
 pub(crate) use batch::{Batch, LANES};
+pub use columns::{COLUMN_BINS, column_histograms};
 pub(crate) use fern::PlacedFern;
 pub use fern::{FERN_BYTES, Fern, LEAVES, Probe, TESTS, Test};
 pub use search::{Draw, Search};

@@ -56,7 +56,8 @@ pub(super) fn group(windows: &[Detection], class: &Class) -> Vec<Detection> {
         let same_object = |&&index: &&usize| {
             let leader = &groups[index].leader.rect;
             rect.overlap(leader) > class.overlap
-                || rect.shared_area(leader) > NESTED * rect.area().min(leader.area())
+                || !class.nested
+                    && rect.shared_area(leader) > NESTED * rect.area().min(leader.area())
         };
         let squares = neighbourhoods.touched(rect).map(|square| &neighbourhoods.squares[square]);
         let Some(&index) = squares.filter_map(|leaders| leaders.iter().find(same_object)).min()

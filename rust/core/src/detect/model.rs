@@ -49,6 +49,9 @@ pub struct Class {
     pub threshold: f64,
     /// Boxes that overlap by more than this are one object.
     pub overlap: f64,
+    /// Whether a box inside another can be an object of its own.
+    #[serde(default)]
+    pub nested: bool,
     /// What a box gains for each e-fold of windows that agree on it.
     pub support: f64,
 }

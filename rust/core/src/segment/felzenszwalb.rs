@@ -3,7 +3,7 @@
 //! Edges between neighbouring pixels are taken by rising colour distance. One joins two segments
 //! if it is no longer than either's longest edge plus `scale / size`.
 
-use super::Raster;
+use crate::image::Raster;
 use crate::simd::vectorized;
 
 /// Distances are rounded to this many steps a grey level, so that counting sorts them.

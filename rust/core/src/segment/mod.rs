@@ -2,8 +2,6 @@
 
 mod felzenszwalb;
 mod flow;
-mod raster;
 
 pub use felzenszwalb::{PixelGraph, Segments};
 pub use flow::{Network, separators};
-pub use raster::Raster;

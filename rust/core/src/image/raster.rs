@@ -1,6 +1,6 @@
 //! Images as planes of floats.
 
-use crate::image::{ImageView, Layout};
+use super::{ImageView, Layout};
 use crate::simd::vectorized;
 
 /// One channel, row by row.

@@ -1,0 +1,1 @@
+"""Fast imitations of slow detectors, learnt from unlabelled images."""
