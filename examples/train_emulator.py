@@ -12,20 +12,16 @@ import numpy as np
 import waldvision as wv
 
 SETTINGS: dict[str, dict[str, Any]] = {
-    "hessian-laplace": {
-        "window": (14, 14),
-        "min_size": 6,
-        "max_size": 300,
-        "stages": 150,
-        "miss_rate": 0.2,
-    },
-    "kadir-brady": {
-        "window": (18, 18),
-        "min_size": 8,
-        "max_size": 68,
-        "stages": 400,
-        "miss_rate": 0.1,
-    },
+    "hessian-laplace": {"min_size": 6, "max_size": 300, "miss_rate": 0.2},
+    "kadir-brady": {"min_size": 10, "max_size": 68, "miss_rate": 0.4},
+}
+#: The smallest window finds the finest regions without enlarging the image.
+COMMON: dict[str, Any] = {
+    "window": (8, 8),
+    "stages": 100,
+    "scale_step": 1.33,
+    "mirror": True,
+    "color": False,
 }
 
 if __name__ == "__main__":
@@ -33,8 +29,6 @@ if __name__ == "__main__":
     photos = [*root.glob("objects/voc2007/JPEGImages/*.jpg"), *root.glob("faces/backgrounds/*.jpg")]
     chosen = np.random.default_rng(0).permutation(sorted(photos))[:150].tolist()
     teacher = getattr(wv.keypoints, name.replace("-", "_"))
-    emulator = wv.emulate(
-        teacher, chosen, label=name, count_ratio=1.35, mirror=True, color=False, **SETTINGS[name]
-    )
+    emulator = wv.emulate(teacher, chosen, label=name, count_ratio=1.3, **SETTINGS[name] | COMMON)
     emulator.save(output)
     print(emulator.facts["info"]["emulation"])

@@ -38,6 +38,8 @@ def test_links_lead_somewhere():
     ("name", "printed"),
     [
         ("heat_map", r"(.*optimal\n){12}$"),
+        ("gaussian_and_ring", r"error 0\.0[56]"),
+        ("sequential_decisions", r"mean length 9\.[34]"),
         ("multiclass", r"error 0\.0[0-5]"),
         ("chain", r"chain: 1?\d\.\d%"),
     ],

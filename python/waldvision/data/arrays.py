@@ -1,6 +1,5 @@
 """Checks of users' arrays and numbers, with errors that name the argument."""
 
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -54,6 +53,6 @@ def as_points(points: ArrayLike, name: str) -> Floats:
 def as_whole(value: object, name: str, least: int, most: int = 2**31 - 1) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
+    if not isinstance(value, int | np.integer) or not least <= int(value) <= most:
         raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
     return int(value)

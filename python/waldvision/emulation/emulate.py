@@ -24,6 +24,8 @@ from waldvision.parallel import progress_bar
 _HELD_OUT = 6
 #: Boxes of each image that are compared with each other.
 _COMPARED = 300
+#: With thousands of boxes an image, refining them costs as much as finding them.
+_CROWDED_BOX_FERNS = 32
 
 
 def emulate(
@@ -34,6 +36,7 @@ def emulate(
     cache: StrPath | None = None,
     count_ratio: float | None = None,
     jitter: float = 0.0,
+    scale_step: float = 1.2,
     window: tuple[int, int] | None = None,
     min_size: float | None = None,
     max_size: float | None = None,
@@ -64,6 +67,8 @@ def emulate(
     jitter : float
         Random changes of light and shape. Use 1 if they do not change the teacher's answer, as for
         faces, and leave 0 if they do, as for keypoints.
+    scale_step : float
+        The default ratio between the sizes that it tries.
     window, min_size, max_size, mirror, color, stages, miss_rate, seed, progress
         As for :func:`train_detector`.
     """
@@ -81,6 +86,8 @@ def emulate(
     )
     if count_ratio is not None and not 0 < count_ratio < np.inf:
         raise ValueError(f"count_ratio must be positive, not {count_ratio}")
+    if not 1.01 <= scale_step <= 2:
+        raise ValueError(f"scale_step must be from 1.01 to 2, not {scale_step}")
     asked, unlabelled = Teacher(teacher, cache), read_backgrounds(images)
     samples, seconds = [], {}
     lots = np.random.default_rng(seed).permutation(len(unlabelled)) % _HELD_OUT
@@ -106,6 +113,7 @@ def emulate(
         )
     with progress_bar(progress, total=len(samples), desc="reading", unit="image") as bar:
         (task,), held_out = plan(samples, {label: [label]}, wishes, bar.update)
+    task = replace(task, recipe=replace(task.recipe, scale_step=scale_step))
     run = TrainingRun(
         [_like_teacher(task, samples, jitter)], {"trained_on": {label: [label]}}, None, progress
     )
@@ -139,6 +147,7 @@ def _like_teacher(task: Task, samples: Sequence[Sample], jitter: float) -> Task:
             recipe,
             spec=spec,
             search=search,
+            box_ferns=_CROWDED_BOX_FERNS if spec.nested else recipe.box_ferns,
             mining=replace(mining, overlap=max(mining.overlap, overlap - 0.05), **changes),
         ),
     )

@@ -17,6 +17,8 @@ from waldvision.estimators.stumps import Stump, Table, real_z
 UNIT = 1 / 32
 #: A node branches only if each branch gets this many held-out samples of each class.
 _LEAST_TO_BRANCH = 60
+#: The price of a round, in median features. Lower ones reuse features more and lose accuracy.
+_ROUND_PRICE = 4
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Grower:
         settings = Boosting(
             pool=(counts[0], counts[1]),
             held_out_pool=(counts[2], counts[3]),
-            shrinkage=0.7,
+            shrinkage=0.5,
             smoothing=1 / max(1, sum(counts[:2])),
             unit=UNIT,
         )
@@ -130,7 +132,7 @@ class _Rows:
         )
         # Progress for its price. Even a known feature costs a round.
         costs[list(self.measured)] = 0
-        prices = costs + (np.median(self._grower.costs) or 1e-9)
+        prices = costs + _ROUND_PRICE * (np.median(self._grower.costs) or 1e-9)
         stump = table.best(-np.log(z.clip(1e-12)) * prices.min() / prices[:, None])
         self.measured.add(stump.feature)
         return stump

@@ -77,7 +77,7 @@ class WaldBoostClassifier(BinaryClassifier):
         final_estimator: Any = None,
         costs: ArrayLike | None = None,
         features: Sequence[Feature] | None = None,
-        validation_fraction: float = 0.3,
+        validation_fraction: float = 0.2,
         random_state: Any = 0,
     ) -> None:
         self.n_estimators, self.miss_rate, self.false_alarm_rate = (
@@ -222,7 +222,14 @@ class WaldBoostClassifier(BinaryClassifier):
                     signs[rows] = self.final_estimator_.predict(table) == self.classes_[1]
 
         walk(self.root_, np.arange(count), {})
-        return Verdicts(self.classes_[signs], early, np.asarray(UNIT * scores, np.float64), rounds, measurements, cost)
+        return Verdicts(
+            self.classes_[signs],
+            early,
+            np.asarray(UNIT * scores, np.float64),
+            rounds,
+            measurements,
+            cost,
+        )
 
 
 class WaldTreeClassifier(WaldBoostClassifier):
@@ -242,7 +249,7 @@ class WaldTreeClassifier(WaldBoostClassifier):
         final_estimator: Any = None,
         costs: ArrayLike | None = None,
         features: Sequence[Feature] | None = None,
-        validation_fraction: float = 0.3,
+        validation_fraction: float = 0.2,
         random_state: Any = 0,
     ) -> None:
         super().__init__(

@@ -52,6 +52,6 @@ def hessian_laplace(image: ImageLike, *, bgr: bool = False) -> Keypoints:
 
 
 def kadir_brady(image: ImageLike, *, bgr: bool = False) -> Keypoints:
-    """Salient regions with radii from 4 to 32 pixels. A border of 33 pixels is skipped."""
+    """Salient regions with radii from 5 to 32 pixels. A border of 33 pixels is skipped."""
     rows = _core.kadir_brady(*as_pixels(image, bgr))
     return Keypoints(rows[:, :3], rows[:, 3])

@@ -67,9 +67,11 @@ def _rows(array: NDArray[Any]) -> Rows:
 
 
 def _size(size: Size, name: str) -> list[int]:
-    if size is not None and np.shape(size) != (2,):
+    if size is None:
+        return [0, 0]
+    if np.shape(size) != (2,):
         raise ValueError(f"{name} must be (width, height), not {size!r}")
-    return [as_whole(side, name, -(2**31)) for side in ((0, 0) if size is None else size)]
+    return [as_whole(side, name, -(2**31)) for side in size]
 
 
 class CascadeClassifier:

@@ -31,7 +31,7 @@ pub(super) fn gray_row(image: ImageView, y: usize, out: &mut [u8]) {
 #[inline(always)]
 fn tap(index: usize, source: usize, ratio: f64) -> (usize, u32) {
     let place = (ratio * (index as f64 + 0.5) - 0.5).clamp(0.0, (source - 1) as f64);
-    (place as usize, ((place - place.floor()) * 256.0).round_ties_even() as u32)
+    (place as i32 as usize, ((place - place.floor()) * 256.0).round_ties_even() as i32 as u32)
 }
 
 /// Makes the rows of one level. Its memory is reused.

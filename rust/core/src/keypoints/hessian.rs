@@ -180,7 +180,12 @@ pub fn hessian_laplace(image: ImageView) -> Result<Vec<Region>> {
                     && offset.abs() < SCALE_REACH
                 {
                     let sigma = near[2].sigma * near[2].step * (offset / LEVELS as f32).exp2();
-                    regions.push(Region { centre, radius: RADIUS_IN_SIGMAS * sigma, score });
+                    // The image cannot show a finer scale than the first level's.
+                    regions.push(Region {
+                        centre,
+                        radius: RADIUS_IN_SIGMAS * sigma.max(FIRST_SIGMA / 2.0),
+                        score,
+                    });
                 }
             }
         }

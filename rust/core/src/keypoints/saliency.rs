@@ -69,9 +69,8 @@ impl Discs {
                 (entropy[i], change[i]) = ((whole - entropy[i]) * share, change[i] * weight);
             }
         }
-        // The smallest disc has none inside it to be compared with.
-        changes[0] = changes[1];
-        for index in 1..RADII - 1 {
+        // The smallest disc has none inside it, so it has no change to be averaged.
+        for index in 2..RADII - 1 {
             for i in 0..RUN.min(self.width - LARGEST - x) {
                 let (entropy, change) = (
                     entropies[index][i],
