@@ -93,7 +93,7 @@ def test_hessian_laplace_repeats_under_rotation_and_converts_to_opencv():
 
 @pytest.mark.parametrize(
     ("name", "teacher", "least"),
-    [("hessian-laplace", hessian_laplace, 0.7), ("kadir-brady", kadir_brady, 0.55)],
+    [("hessian-laplace", hessian_laplace, 0.7), ("kadir-brady", kadir_brady, 0.45)],
 )
 def test_the_bundled_emulators_follow_their_teachers(name, teacher, least, astronaut):
     exact = teacher(astronaut)

@@ -1,4 +1,4 @@
-from . import estimators, keypoints, opencv, plot, search, segment, structured
+from . import estimators, keypoints, matching, opencv, plot, search, segment, structured
 from .data.dataset import Dataset, Sample
 from .data.images import read_image
 from .data.reading import DatasetWarning, read_dataset
@@ -21,6 +21,8 @@ from .integral import IntegralImage
 from .loading import load_model
 from .localize.localizer import Localizer
 from .localize.train import train_localizer
+from .matching.images import match_images
+from .matching.verifier import verify_matches
 from .metrics import Evaluation
 from .runtime import num_threads, set_num_threads, simd_level
 from .search.boxes import best_box, best_boxes
@@ -53,6 +55,8 @@ __all__ = [
     "find_homography",
     "keypoints",
     "load_model",
+    "match_images",
+    "matching",
     "num_threads",
     "opencv",
     "plot",
@@ -66,6 +70,7 @@ __all__ = [
     "structured",
     "train_detector",
     "train_localizer",
+    "verify_matches",
     "write_detections",
     "write_report",
 ]

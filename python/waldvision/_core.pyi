@@ -49,6 +49,7 @@ __all__ = [
     "solve_with_gram",
     "unpack",
     "upper_bounds",
+    "verify_matches",
 ]
 
 _Bytes: TypeAlias = NDArray[np.uint8]
@@ -266,3 +267,9 @@ def integral_images(pixels: _Bytes, squares: bool, tilted: bool) -> list[NDArray
 def hessian_laplace(pixels: _Bytes, bgr: bool) -> _Floats: ...
 def kadir_brady(pixels: _Bytes, bgr: bool) -> _Floats: ...
 def column_histograms(columns: _Bytes, rows: NDArray[np.uint32], weights: _Floats) -> _Floats: ...
+def verify_matches(
+    images: Sequence[tuple[_Bytes, bool]],
+    matches: _Floats,
+    stages: Sequence[tuple[Sequence[float], float, float]],
+    regions: bool,
+) -> tuple[_Floats, list[NDArray[np.float32]]]: ...

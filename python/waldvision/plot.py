@@ -97,14 +97,16 @@ def draw_matches(
     x2: ArrayLike,
     inliers: ArrayLike | None = None,
     *,
+    regions: Sequence[ArrayLike] = (),
     most: int = 300,
     bgr: bool = False,
 ) -> Image.Image:
     """The two images side by side, with lines for inliers and pairs of dots for outliers.
 
     ``inliers`` is a mask such as ``Fit.inliers``. Of either kind at most ``most`` are drawn.
+    ``regions`` are rows of x and y in both images, as from ``verify_matches``; they are tinted.
     """
-    from PIL import Image, ImageDraw
+    from PIL import Image, ImageDraw, ImageFilter
 
     left, right = (Image.fromarray(read_image(image, bgr=bgr)) for image in (image1, image2))
     starts, ends = as_points(x1, "x1"), np.add(as_points(x2, "x2"), (left.width, 0))
@@ -117,6 +119,12 @@ def draw_matches(
     picture = Image.new("RGB", (left.width + right.width, max(left.height, right.height)))
     picture.paste(left)
     picture.paste(right, (left.width, 0))
+    tint = Image.new("L", picture.size)
+    for region in regions:
+        ImageDraw.Draw(tint).point(
+            np.add(region, (0, 0, left.width, 0)).round().ravel().tolist(), 90
+        )
+    picture.paste(_COLORS[1], mask=tint.filter(ImageFilter.MaxFilter(3)))
     pen, line = ImageDraw.Draw(picture), max(1, round(picture.width / 1500))
     for kind, color in ((False, "#ff4d4d"), (True, _COLORS[0])):
         matches = np.c_[starts, ends][good == kind]

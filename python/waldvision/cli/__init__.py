@@ -13,11 +13,12 @@ from waldvision.cli.detect import detect
 from waldvision.cli.emulate import emulate
 from waldvision.cli.evaluate import evaluate
 from waldvision.cli.info import info
+from waldvision.cli.match import match
 from waldvision.cli.train import train
 
 
 @click.group(
-    commands=[detect, emulate, evaluate, info, train],
+    commands=[detect, emulate, evaluate, info, match, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="waldvision")
@@ -43,6 +44,6 @@ def _run(arguments: Sequence[str] | None) -> int:
         return error.exit_code
     except click.Abort:
         return INTERRUPTED
-    except (OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError) as error:
         say(error)
         return 1

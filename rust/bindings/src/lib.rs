@@ -12,6 +12,7 @@ mod segment;
 mod shape;
 mod structured;
 mod train;
+mod verify;
 mod words;
 
 use pyo3::prelude::*;
@@ -70,6 +71,8 @@ mod _core {
     use super::structured::{WorkingSet, intersection_kernel, solve_with_gram};
     #[pymodule_export]
     use super::train::{Table, Window, column_histograms, render};
+    #[pymodule_export]
+    use super::verify::verify_matches;
     #[pymodule_export]
     use super::words::{Vocabulary, Words, dense_descriptors};
     #[pymodule_export]

@@ -33,6 +33,7 @@ pub mod simd;
 pub mod sprt;
 pub mod structured;
 pub mod threads;
+pub mod verify;
 pub mod words;
 
 pub use deadline::Deadline;

@@ -20,21 +20,22 @@ struct Group {
     votes: f64,
 }
 
-/// The leaders that touch each square of a grid, which keeps grouping linear in crowded images.
+/// The leaders of one size class that touch each square of a grid. This keeps grouping linear in
+/// crowded images.
 struct Neighbourhoods {
     side: f64,
     counts: [usize; 2],
-    squares: Vec<Vec<usize>>,
+    squares: Vec<Vec<(usize, Rect)>>,
+}
+
+/// Areas in one class differ by up to four times.
+fn size_class(area: f64) -> usize {
+    (area as u64).max(1).ilog2() as usize / 2
 }
 
 impl Neighbourhoods {
-    fn new(windows: &[Detection]) -> Self {
-        let extent = windows
-            .iter()
-            .fold([1.0f64; 2], |[x, y], w| [x.max(w.rect.right), y.max(w.rect.bottom)]);
-        let count = windows.len().max(1) as f64;
-        let typical = (windows.iter().map(|window| window.rect.area()).sum::<f64>() / count).sqrt();
-        let side = typical.max((extent[0] * extent[1] / count).sqrt());
+    fn new(class: usize, extent: [f64; 2], windows: usize) -> Self {
+        let side = ((2u64 << class) as f64).max((extent[0] * extent[1] / windows as f64).sqrt());
         let counts = extent.map(|length| (length / side) as usize + 1);
         Self { side, counts, squares: vec![Vec::new(); counts[0] * counts[1]] }
     }
@@ -50,20 +51,37 @@ impl Neighbourhoods {
 /// Groups windows of one class, which must come best first.
 pub(super) fn group(windows: &[Detection], class: &Class) -> Vec<Detection> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut neighbourhoods = Neighbourhoods::new(windows);
+    let extent =
+        windows.iter().fold([1.0f64; 2], |[x, y], w| [x.max(w.rect.right), y.max(w.rect.bottom)]);
+    let mut grids: [Option<Neighbourhoods>; 32] = Default::default();
     for window in windows {
-        let rect = window.rect;
-        let same_object = |&&index: &&usize| {
-            let leader = &groups[index].leader.rect;
-            rect.overlap(leader) > class.overlap
-                || !class.nested
-                    && rect.shared_area(leader) > NESTED * rect.area().min(leader.area())
+        let (rect, area) = (window.rect, window.rect.area());
+        let same_object = |(_, leader): &&(usize, Rect)| {
+            let shared = rect.shared_area(leader);
+            shared > 0.0
+                && (rect.overlap(leader) > class.overlap
+                    || !class.nested && shared > NESTED * area.min(leader.area()))
         };
-        let squares = neighbourhoods.touched(rect).map(|square| &neighbourhoods.squares[square]);
-        let Some(&index) = squares.filter_map(|leaders| leaders.iter().find(same_object)).min()
-        else {
-            for square in neighbourhoods.touched(rect) {
-                neighbourhoods.squares[square].push(groups.len());
+        // Boxes that overlap much are alike in area.
+        let alike = if class.nested {
+            size_class(area * class.overlap)..=size_class(area / class.overlap)
+        } else {
+            0..=31
+        };
+        let mut best = None;
+        for grid in grids[alike].iter().flatten() {
+            for square in grid.touched(rect) {
+                if let Some(&(index, _)) = grid.squares[square].iter().find(same_object) {
+                    best = Some(index.min(best.unwrap_or(index)));
+                }
+            }
+        }
+        let Some(index) = best else {
+            let grid = grids[size_class(area)].get_or_insert_with(|| {
+                Neighbourhoods::new(size_class(area), extent, windows.len())
+            });
+            for square in grid.touched(rect) {
+                grid.squares[square].push((groups.len(), rect));
             }
             groups.push(Group { leader: *window, edges: rect.into(), weight: 1.0, votes: 1.0 });
             continue;
