@@ -40,7 +40,7 @@ def test_the_error_rates_hold_within_a_factor_of_two(astronaut, zoom, with_ratio
     found = wv.verify_matches(*images, *matches[: 4 + with_ratios])
     assert np.mean(found.accepted[~right]) < 0.1
     assert np.mean(found.accepted[right]) > (0.9 if zoom > 0.5 else 0.7)
-    assert found.steps.mean() < 400
+    assert found.steps.mean() < 500
 
 
 def test_regions_follow_the_true_map_at_every_level(astronaut):

@@ -83,7 +83,7 @@ def rare_inliers(root: Path, verifiers: dict[str, Any]) -> None:
 def speed(pairs: list[tuple[str, Any]]) -> None:
     wv.set_num_threads(1)
     cv2.setNumThreads(1)
-    sift, rows, never = cv2.SIFT_create(), [], 4 * [([0.0] * 7, -np.inf, np.inf)]
+    sift, rows, never = cv2.SIFT_create(), [], 4 * [([0.0] * 8, -np.inf, np.inf)]
     for _, (*images, matches, _) in pairs[::4]:
         some = matches.select(np.arange(1000) % len(matches.x1))
         calls = {
@@ -99,7 +99,7 @@ def speed(pairs: list[tuple[str, Any]]) -> None:
         }
         rows.append(list(best_times(calls, 2).values()))
     print(
-        "1,000 matches: {:.1f} ms; always growing 1,000 steps: {:.1f} ms; SIFT on both images: {:.0f} ms".format(
+        "ms for 1,000 matches: {:.1f}; with all steps: {:.1f}; for SIFT: {:.0f}".format(
             *1e3 * np.mean(rows, 0)
         )
     )

@@ -24,10 +24,12 @@ from .localize.train import train_localizer
 from .matching.images import match_images
 from .matching.verifier import verify_matches
 from .metrics import Evaluation
+from .proposals import selective_search
 from .runtime import num_threads, set_num_threads, simd_level
 from .search.boxes import best_box, best_boxes
 from .segment.connected import segment_connected
 from .sprt import SPRT
+from .tracking import Tracked, Tracker, track
 
 __version__: str
 
@@ -42,6 +44,8 @@ __all__ = [
     "IntegralImage",
     "Localizer",
     "Sample",
+    "Tracked",
+    "Tracker",
     "TrainingWarning",
     "best_box",
     "best_boxes",
@@ -65,9 +69,11 @@ __all__ = [
     "search",
     "segment",
     "segment_connected",
+    "selective_search",
     "set_num_threads",
     "simd_level",
     "structured",
+    "track",
     "train_detector",
     "train_localizer",
     "verify_matches",

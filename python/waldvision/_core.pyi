@@ -20,6 +20,7 @@ __all__ = [
     "Query",
     "SearchOptions",
     "Table",
+    "Tracker",
     "Vocabulary",
     "VoteMaps",
     "Window",
@@ -41,6 +42,7 @@ __all__ = [
     "pack",
     "render",
     "retrieve",
+    "selective_search",
     "separators",
     "set_num_threads",
     "simd_level",
@@ -48,6 +50,7 @@ __all__ = [
     "sliding_window",
     "solve_with_gram",
     "unpack",
+    "update_trackers",
     "upper_bounds",
     "verify_matches",
 ]
@@ -273,3 +276,12 @@ def verify_matches(
     stages: Sequence[tuple[Sequence[float], float, float]],
     regions: bool,
 ) -> tuple[_Floats, list[NDArray[np.float32]]]: ...
+
+@final
+class Tracker:
+    def __new__(cls, pixels: _Bytes, bgr: bool, rect: Sequence[float], seed: int) -> Self: ...
+
+def update_trackers(
+    trackers: Sequence[Tracker], pixels: _Bytes, bgr: bool
+) -> list[tuple[Any, ...]]: ...
+def selective_search(pixels: _Bytes, bgr: bool, quality: bool, seed: int) -> NDArray[np.uint32]: ...

@@ -14,11 +14,13 @@ from waldvision.cli.emulate import emulate
 from waldvision.cli.evaluate import evaluate
 from waldvision.cli.info import info
 from waldvision.cli.match import match
+from waldvision.cli.propose import propose
+from waldvision.cli.track import track
 from waldvision.cli.train import train
 
 
 @click.group(
-    commands=[detect, emulate, evaluate, info, match, train],
+    commands=[detect, emulate, evaluate, info, match, propose, track, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="waldvision")

@@ -72,7 +72,13 @@ class Matches(NamedTuple):
 
     def select(self, which: Any) -> Self:
         """Those picked by a mask, indices or a slice."""
-        return self._make(None if column is None else column[which] for column in self)
+        return type(self)(
+            self.x1[which],
+            self.x2[which],
+            self.frames1[which],
+            self.frames2[which],
+            None if self.ratios is None else self.ratios[which],
+        )
 
     def table(self) -> Floats:
         ratios = np.zeros(len(self.x1)) if self.ratios is None else self.ratios

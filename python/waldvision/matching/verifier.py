@@ -16,7 +16,7 @@ from waldvision.data.arrays import Floats, as_finite
 from waldvision.data.images import ImageLike, as_pixels
 from waldvision.matching.matches import Matches
 
-STAGES, STATISTICS = 4, 7
+STAGES, STATISTICS = 4, 8
 #: The score that 1 stands for in the calibration sample.
 UNIT = 1 / 8
 
@@ -38,7 +38,7 @@ class Verification:
 class Verifier(Archived):
     """A projection for each stage, and the scores of held-out matches, which set the thresholds.
 
-    All arrays have two entries, for matches without ratios and with. ``weights`` is (2, 4, 7), and
+    All arrays have two entries, for matches without ratios and with. ``weights`` is (2, 4, 8), and
     ``right`` and ``wrong`` are (2, N, 4).
     """
 

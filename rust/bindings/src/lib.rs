@@ -11,6 +11,7 @@ mod search;
 mod segment;
 mod shape;
 mod structured;
+mod track;
 mod train;
 mod verify;
 mod words;
@@ -69,6 +70,8 @@ mod _core {
     use super::shape::VoteMaps;
     #[pymodule_export]
     use super::structured::{WorkingSet, intersection_kernel, solve_with_gram};
+    #[pymodule_export]
+    use super::track::{Tracker, selective_search, update_trackers};
     #[pymodule_export]
     use super::train::{Table, Window, column_histograms, render};
     #[pymodule_export]

@@ -25,6 +25,7 @@ mod error;
 pub mod geometry;
 pub mod image;
 pub mod keypoints;
+pub mod proposals;
 pub mod ransac;
 mod rect;
 pub mod search;
@@ -33,6 +34,7 @@ pub mod simd;
 pub mod sprt;
 pub mod structured;
 pub mod threads;
+pub mod track;
 pub mod verify;
 pub mod words;
 

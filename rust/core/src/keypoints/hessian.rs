@@ -148,11 +148,11 @@ impl Level {
             (middle as isize - 3, taps)
         });
         let mut sum = 0.0;
-        for j in 0..7 {
-            let row = self.image.row(top + j as isize);
+        for (y, (level, curved)) in (top..).zip(down[0].into_iter().zip(down[1])) {
+            let row = self.image.row(y);
             for i in 0..7 {
                 sum += row[(left + i as isize).clamp(0, row.len() as isize - 1) as usize]
-                    * (across[1][i] * down[0][j] + across[0][i] * down[1][j]);
+                    * (across[1][i] * level + across[0][i] * curved);
             }
         }
         sum * self.sigma * self.sigma

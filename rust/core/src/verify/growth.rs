@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::canvas::{Canvas, SIDE, TILE};
 
-const LEAST_CORRELATION: f32 = 0.5;
+const LEAST_CORRELATION: f32 = 0.65;
 /// Added to the summed variances, so that flat patches correlate with nothing.
 const NOISE: f32 = 25.0;
 /// What a window of 5x5 pixels, shifted by one and read in vectors of four, may reach.
@@ -32,6 +32,8 @@ pub(super) struct Growth<'a> {
     grown: Vec<[usize; 2]>,
     correlations: f32,
     shared: u32,
+    /// The summed distances of the pixels from where the frames put them.
+    drift: f32,
     pub steps: u32,
 }
 
@@ -49,6 +51,7 @@ impl Default for Growth<'_> {
             grown: Vec::new(),
             correlations: 0.0,
             shared: 0,
+            drift: 0.0,
             steps: 0,
         }
     }
@@ -63,12 +66,13 @@ impl<'a> Growth<'a> {
         self.seeds.clear();
         self.seeds.extend(SEEDS.map(|pixel| (1f32.to_bits(), pixel as u16, pixel as u16)));
         (self.canvases, self.correlations, self.shared, self.steps) = (Some(canvases), 0.0, 0, 0);
+        self.drift = 0.0;
     }
 
     /// Goes on until `budget` steps in all. Returns the matched pixels, their mean correlation,
-    /// and the share whose partner was already taken; without pixels, all are zero.
+    /// the share whose partner was already taken, and their mean drift; without pixels, all are zero.
     #[inline(always)]
-    pub fn grow<S: Simd>(&mut self, simd: S, budget: u32) -> [f64; 3] {
+    pub fn grow<S: Simd>(&mut self, simd: S, budget: u32) -> [f64; 4] {
         while self.steps < budget
             && let Some((_, first, second)) = self.seeds.pop()
         {
@@ -85,6 +89,9 @@ impl<'a> Growth<'a> {
                     self.shared +=
                         u32::from(std::mem::replace(&mut self.sides[1].taken[second], true));
                     self.correlations += correlation;
+                    self.drift += ((first % SIDE).abs_diff(second % SIDE)
+                        + (first / SIDE).abs_diff(second / SIDE))
+                        as f32;
                     self.grown.push([first, second]);
                     self.seeds.push((correlation.to_bits(), first as u16, second as u16));
                 }
@@ -95,6 +102,7 @@ impl<'a> Growth<'a> {
             count,
             f64::from(self.correlations) / count.max(1.0),
             f64::from(self.shared) / count.max(1.0),
+            f64::from(self.drift) / count.max(1.0),
         ]
     }
 

@@ -14,9 +14,9 @@ use crate::simd::vectorized;
 use crate::{Deadline, Result, threads};
 
 pub const BUDGETS: [u32; 4] = [0, 10, 100, 1000];
-pub const STATISTICS: usize = 7;
+pub const STATISTICS: usize = 8;
 /// Growth is this coarse, in units of a frame, unless that would enlarge an image.
-const FINEST_STEP: f64 = 0.55;
+const FINEST_STEP: f64 = 1.2;
 
 /// A point, and the matrix that takes the region's own coordinates to offsets from it.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +47,8 @@ pub struct Verdict {
     pub score: f64,
     pub steps: u32,
     /// For each stage reached: 1, the ratio and its fourth power, matched pixels for each step of
-    /// the budget and their log, their mean correlation, and the share that met a taken pixel.
+    /// the budget and their log, their mean correlation, the share that met a taken pixel, and the
+    /// root of their mean distance from where the frames put them.
     pub statistics: [[f64; STATISTICS]; 4],
     /// On request, the grown pixels as x and y in both images.
     pub region: Vec<[f32; 4]>,
@@ -77,9 +78,9 @@ pub fn verify(
             if let Some(canvases) = canvases(&octaves, one).filter(|_| !deadline.has_passed()) {
                 growth.start(canvases);
                 for (index, (stage, budget)) in stages.iter().zip(BUDGETS).enumerate() {
-                    let [grown, correlation, shared] = growth.grow(simd, budget);
+                    let [grown, correlation, shared, drift] = growth.grow(simd, budget);
                     let rate = grown / f64::from(budget.max(1));
-                    let statistics = [1.0, one.ratio, one.ratio.powi(4), rate, grown.ln_1p(), correlation, shared];
+                    let statistics = [1.0, one.ratio, one.ratio.powi(4), rate, grown.ln_1p(), correlation, shared, drift.sqrt()];
                     (verdict.stage, verdict.statistics[index]) = (index, statistics);
                     verdict.score = statistics.iter().zip(stage.weights).map(|(value, weight)| value * weight).sum();
                     if verdict.score <= stage.reject || verdict.score >= stage.accept {
