@@ -29,6 +29,6 @@ if __name__ == "__main__":
     photos = [*root.glob("objects/voc2007/JPEGImages/*.jpg"), *root.glob("faces/backgrounds/*.jpg")]
     chosen = np.random.default_rng(0).permutation(sorted(photos))[:150].tolist()
     teacher = getattr(wv.keypoints, name.replace("-", "_"))
-    emulator = wv.emulate(teacher, chosen, label=name, count_ratio=1.3, **SETTINGS[name] | COMMON)
+    emulator = wv.emulate(teacher, chosen, label=name, count_ratio=1.2, **SETTINGS[name] | COMMON)
     emulator.save(output)
     print(emulator.facts["info"]["emulation"])

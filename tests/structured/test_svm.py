@@ -150,6 +150,13 @@ def test_it_says_when_it_stops_short():
     )
 
 
+def test_an_argmax_that_forgets_the_loss_is_noticed():
+    problem = Multiclass(CLASSES)
+    problem.argmax = lambda w, x, _: Multiclass(CLASSES).argmax(w, x, None)
+    with pytest.warns(ConvergenceWarning, match="argmax is not exact"):
+        assert not StructuredSVM(problem).fit(*blobs()).converged_
+
+
 def test_pickle_clone_and_grid_search():
     X, y = blobs(60)
     svm = StructuredSVM(Multiclass(CLASSES), warm_start=True).fit(X, y)

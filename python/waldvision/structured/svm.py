@@ -111,24 +111,25 @@ class StructuredSVM:
                 bar.update(oracle.calls // len(oracle) - bar.n)
                 if best is not None and (gap <= self.tol * objective + 1e-12 or due >= most - 1):
                     break
-        if gap < -1e-6 * abs(objective) - 1e-9:
-            raise ValueError(
-                f"the objective, {objective:g}, is below its lower bound, so argmax does not "
-                "maximise score plus loss; check that it adds the loss when given a truth"
-            )
         self.coef_: Any = best.copy() if isinstance(best, np.ndarray) else best
         self.objective_, self.gap_, self.passes_ = (
             objective,
             max(gap, 0.0),
             oracle.calls / len(oracle),
         )
-        self.converged_ = gap <= self.tol * objective + 1e-12
-        if not self.converged_:
+        inexact = gap < -1e-6 * abs(objective) - 1e-9
+        self.converged_ = not inexact and gap <= self.tol * objective + 1e-12
+        if inexact:
             message = (
-                f"after {most} passes the duality gap is {gap:.3g}, or {gap / objective:.2%} of "
-                "the "
-                "objective; raise max_passes or tol, or lower C"
+                "the objective is below its own lower bound, so argmax is not exact and the gap "
+                "is unknown; check that it adds the loss when given a truth"
             )
+        else:
+            message = (
+                f"after {most} passes the duality gap is {gap:.3g} of an objective of "
+                f"{objective:.3g}; raise max_passes or tol, or lower C"
+            )
+        if not self.converged_:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
