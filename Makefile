@@ -10,7 +10,7 @@ demo: .venv/built
 	@echo "The picture is out/astronaut.png"
 
 test: .venv/built
-	cargo test --locked
+	cargo test --release --locked --package waldvision
 	$(BIN)/pytest
 
 lint: .venv/built

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import overlap
-from toy_data import scenes
 
 import waldvision as wv
+from support import overlap
+from toy_data import scenes
 
 SAVED = Path(__file__).parent / "saved"
 KINDS = {

@@ -46,6 +46,11 @@ def test_a_target_that_leaves_is_lost_and_then_found_elsewhere():
     assert (back.lost, overlap(back.box, box) > 0.6) == (False, True)
 
 
+def test_a_still_target_does_not_drift(astronaut):
+    tracker = wv.Tracker(still := astronaut[:120, :160].copy(), box := (10, 10, 60, 60))
+    assert overlap([tracker.update(still) for _ in range(3000)][-1].box, box) > 0.85
+
+
 def test_several_targets_equal_single_trackers():
     starts = [path(1)[0], (150, 120, 230, 200)]
     frames = [frame(box) for box in path(8)]

@@ -165,7 +165,16 @@ def faces(root: Path, _: Path | None) -> None:
             images[-1][top : top + side, left : left + side] = cv2.resize(
                 tiles[rng.integers(len(tiles))], (side, side)
             )
-    emulator = wv.emulate(teacher, images, jitter=1, max_size=1000, count_ratio=1.08, miss_rate=0.25, scale_step=1.25, stages=1000)
+    emulator = wv.emulate(
+        teacher,
+        images,
+        jitter=1,
+        max_size=1000,
+        count_ratio=1.08,
+        miss_rate=0.25,
+        scale_step=1.25,
+        stages=1000,
+    )
     wv.set_num_threads(1)
     tests = [wv.read_image(path) for path in sorted(root.glob("faces/test/fddb_dev/**/*.jpg"))]
     pairs = [(teacher(image), emulator.detect(image).boxes) for image in tests]

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar
 
+import numpy as np
+
 from waldvision import _core
 from waldvision.data.arrays import as_finite, as_whole
 
@@ -99,12 +101,12 @@ def settings(
 
 def _sides(given: dict[str, Any], name: str) -> list[float]:
     value = given[name]
-    sides = as_finite(value if hasattr(value, "__len__") else [value], name, "N")
+    sides = as_finite(np.minimum(np.atleast_1d(value), float(_ANY_SIDE)), name, "N")
     if len(sides) not in (1, 2) or sides.min() < (name == "max_size"):
         raise ValueError(
             f"{name} must be a positive number of pixels or (width, height), not {value!r}"
         )
-    return [min(side, _ANY_SIDE) for side in sides.tolist()]
+    return list(sides.tolist())
 
 
 def checked_status(status: Status, found: bool, gap: float) -> Status:

@@ -15,12 +15,14 @@ const COMPARED: usize = 1536;
 /// Boxes with a shorter side or a longer shape than these are seldom objects.
 const LEAST_SIDE: f32 = 16.0;
 const USUAL_ASPECT: f32 = 1.7;
-/// An exact copy would wait this many times its own rank.
-const COPY_DELAY: f32 = 15.0;
+/// An exact copy would wait this many times its own rank, and once more for each hierarchy.
+const COPY_DELAY: f32 = 8.0;
 
 pub(super) fn ranked(hierarchies: impl Iterator<Item = Vec<Window>>, seed: u64) -> Vec<Window> {
     let (mut random, mut all) = (Pcg64Mcg::seed_from_u64(seed), Vec::new());
+    let mut delay = COPY_DELAY;
     for boxes in hierarchies {
+        delay += 1.0;
         for (depth, &window) in (1u32..).zip(boxes.iter().rev()) {
             let [width, height] =
                 [window[2] - window[0], window[3] - window[1]].map(|side| side as f32);
@@ -48,7 +50,7 @@ pub(super) fn ranked(hierarchies: impl Iterator<Item = Vec<Window>>, seed: u64) 
             let shared = (r.min(right) - l.max(left)).max(0.0) * (b.min(bottom) - t.max(top)).max(0.0);
             nearest = nearest.max((shared / ((r - l) * (b - t) + (right - left) * (bottom - top) - shared)).to_bits());
         }
-        let delayed = (f32::from_bits(first) * (1.0 + COPY_DELAY * f32::from_bits(nearest).powi(4))).to_bits();
+        let delayed = (f32::from_bits(first) * (1.0 + delay * f32::from_bits(nearest).powi(4))).to_bits();
         if delayed > rank {
             queue.push(Reverse((delayed, first, edges[0].len(), window)));
             continue;

@@ -28,6 +28,7 @@ const PEAK_SOFTNESS: f64 = 0.15;
 /// The log of the change of size that is tried, and the share of the best change that is made.
 const SCALE_PROBE: f64 = 0.08;
 const SCALE_RATE: f64 = 0.9;
+const DEAD_ZONE: f64 = 0.08;
 /// Starting weights of windows one cell off the target, and of those of the wrong size.
 const NEIGHBOUR_WEIGHT: f32 = 0.3;
 const WRONG_SCALE_WEIGHT: f32 = 5.0;
@@ -202,6 +203,8 @@ impl Tracker {
         });
         let shift = ((larger - smaller) / (2.0 * (2.0 * same - smaller - larger).max(0.05)))
             .clamp(-1.0, 1.0);
+        // Without a dead zone, a slight bias would add up over thousands of frames.
+        let shift = shift - shift.clamp(-DEAD_ZONE, DEAD_ZONE);
         (Pose { scale: pose.scale * (SCALE_RATE * step * shift).exp(), ..pose }, same)
     }
 
