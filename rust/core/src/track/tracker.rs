@@ -28,7 +28,6 @@ const PEAK_SOFTNESS: f64 = 0.15;
 /// The log of the change of size that is tried, and the share of the best change that is made.
 const SCALE_PROBE: f64 = 0.08;
 const SCALE_RATE: f64 = 0.9;
-const DEAD_ZONE: f64 = 0.08;
 /// Starting weights of windows one cell off the target, and of those of the wrong size.
 const NEIGHBOUR_WEIGHT: f32 = 0.3;
 const WRONG_SCALE_WEIGHT: f32 = 5.0;
@@ -61,6 +60,8 @@ pub struct Tracker {
     frame: [usize; 2],
     /// The running mean of the confidence.
     usual: f64,
+    /// What `probe` gets wrong on the very frame that was learnt. It would add up over time.
+    bias: [f64; 3],
     lost: bool,
     work: [u64; 2],
 }
@@ -91,6 +92,7 @@ impl Tracker {
             window,
             frame: [width, height],
             usual: 0.8,
+            bias: [0.0; 3],
             lost: false,
             work: [0; 2],
         };
@@ -194,18 +196,24 @@ impl Tracker {
         Some((Pose { middle: [sums[0] / sums[2], sums[1] / sums[2]], ..pose }, top))
     }
 
-    fn refine(&mut self, pyramid: &Pyramid, start: Pose) -> (Pose, f64) {
+    /// The best place near `start`, the log of the best change of size there, and the confidence.
+    fn probe(&mut self, pyramid: &Pyramid, start: Pose) -> (Pose, f64, f64) {
         let (pose, _) = self.peak(pyramid, start, 1, false).unwrap_or((start, 0.0));
-        let step = SCALE_PROBE;
-        let [smaller, same, larger] = [-step, 0.0, step].map(|growth| {
-            self.peak(pyramid, Pose { scale: pose.scale * growth.exp(), ..pose }, 0, false)
-                .map_or(0.0, |(_, confidence)| confidence)
+        let [smaller, same, larger] = [-SCALE_PROBE, 0.0, SCALE_PROBE].map(|growth| {
+            let scaled = Pose { scale: pose.scale * growth.exp(), ..pose };
+            self.peak(pyramid, scaled, 0, false).map_or(0.0, |(_, confidence)| confidence)
         });
-        let shift = ((larger - smaller) / (2.0 * (2.0 * same - smaller - larger).max(0.05)))
-            .clamp(-1.0, 1.0);
-        // Without a dead zone, a slight bias would add up over thousands of frames.
-        let shift = shift - shift.clamp(-DEAD_ZONE, DEAD_ZONE);
-        (Pose { scale: pose.scale * (SCALE_RATE * step * shift).exp(), ..pose }, same)
+        let shift = (larger - smaller) / (2.0 * (2.0 * same - smaller - larger).max(0.05));
+        (pose, SCALE_PROBE * shift.clamp(-1.0, 1.0), same)
+    }
+
+    fn refine(&mut self, pyramid: &Pyramid, start: Pose) -> (Pose, f64) {
+        let (pose, growth, confidence) = self.probe(pyramid, start);
+        let middle = [0, 1].map(|i| pose.middle[i] - self.bias[i]);
+        (
+            Pose { middle, scale: pose.scale * (SCALE_RATE * (growth - self.bias[2])).exp() },
+            confidence,
+        )
     }
 
     fn search_frame(&mut self, pyramid: &Pyramid) -> Option<Pose> {
@@ -258,5 +266,10 @@ impl Tracker {
             &[Samples { view: &around, lanes, weights }, smaller, larger],
             self.usual as f32,
         );
+        let (work, own) = (self.work, self.pose);
+        let start = self.peak(pyramid, own, 2, true).map_or(own, |(pose, _)| pose);
+        let (Pose { middle, .. }, growth, _) = self.probe(pyramid, start);
+        (self.bias, self.work) =
+            ([middle[0] - own.middle[0], middle[1] - own.middle[1], growth], work);
     }
 }
