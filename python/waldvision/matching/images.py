@@ -8,7 +8,7 @@ import numpy as np
 from waldvision.data.arrays import Floats, as_whole
 from waldvision.data.images import ImageLike, read_image
 from waldvision.geometry.fit import THRESHOLDS, Fit, find_batch
-from waldvision.matching.matches import Matches
+from waldvision.matching.matches import Matches, keypoint_rows
 from waldvision.matching.verifier import Verification, verify_matches
 
 MODELS = ("homography", "affine", "similarity", "fundamental")
@@ -40,9 +40,7 @@ def _sift(image: ImageLike, count: int, bgr: bool) -> tuple[Floats, Any]:
     points, descriptors = cv2.SIFT.create(count, contrastThreshold=0.02).detectAndCompute(
         gray, None
     )
-    rows = np.reshape(
-        [(*point.pt, point.size / 2, np.radians(point.angle)) for point in points], (-1, 4)
-    )
+    rows = keypoint_rows(points)
     factors = np.divide(pixels.shape[1::-1], small.shape[1::-1])
     rows[:, :2], rows[:, 2] = (rows[:, :2] + 0.5) * factors - 0.5, rows[:, 2] * factors.mean()
     values = np.asarray(descriptors if points else np.zeros((0, 128)), np.float32)

@@ -9,6 +9,13 @@ from numpy.typing import ArrayLike
 from waldvision.data.arrays import Floats, as_finite, as_points, as_real
 
 
+def keypoint_rows(points: Sequence[Any]) -> Floats:
+    """One row of x, y, radius and angle in radians for each ``cv2.KeyPoint``."""
+    return np.reshape(
+        [(*point.pt, point.size / 2, np.radians(point.angle)) for point in points], (-1, 4)
+    )
+
+
 class Matches(NamedTuple):
     """In the order of the arguments of :func:`verify_matches`."""
 
@@ -49,15 +56,8 @@ class Matches(NamedTuple):
     ) -> Self:
         """From ``cv2.KeyPoint`` and the result of ``match``, or of ``knnMatch`` for ratios."""
         groups = [own for one in matches if (own := one if isinstance(one, Sequence) else [one])]
-        first, second = (
-            np.reshape(
-                [(*point.pt, point.size / 2, np.radians(point.angle)) for point in points], (-1, 4)
-            )
-            for points in (
-                [keypoints1[own[0].queryIdx] for own in groups],
-                [keypoints2[own[0].trainIdx] for own in groups],
-            )
-        )
+        first = keypoint_rows([keypoints1[own[0].queryIdx] for own in groups])
+        second = keypoint_rows([keypoints2[own[0].trainIdx] for own in groups])
         ratios = [
             own[0].distance / own[1].distance if len(own) > 1 and own[1].distance else 1
             for own in groups
