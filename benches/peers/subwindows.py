@@ -25,7 +25,7 @@ def kadane(weights: Any) -> tuple[float, float]:
     data = np.r_[weights.shape[::-1], weights.ravel()].tobytes()
     command = ["cargo", "run", "--quiet", "--release", "--bin", "kadane"]
     score, seconds = subprocess.run(
-        command, input=data, check=True, capture_output=True
+        command, input=data, cwd=Path(__file__).parent, check=True, capture_output=True
     ).stdout.split()
     return float(score), float(seconds)
 

@@ -6,6 +6,7 @@ from .detect.detections import Detections
 from .detect.detector import Detector
 from .detect.evaluation import evaluate
 from .detect.export import write_detections
+from .detect.finder import Finder
 from .detect.report import write_report
 from .detect.train import TrainingWarning, train_detector
 from .emulation.emulate import emulate
@@ -40,6 +41,7 @@ __all__ = [
     "Detections",
     "Detector",
     "Evaluation",
+    "Finder",
     "Fit",
     "IntegralImage",
     "Localizer",

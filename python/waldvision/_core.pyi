@@ -1,5 +1,5 @@
-from collections.abc import Sequence
-from typing import Any, Self, TypeAlias, final
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,7 @@ __all__ = [
     "update_trackers",
     "upper_bounds",
     "verify_matches",
+    "with_threads",
 ]
 
 _Bytes: TypeAlias = NDArray[np.uint8]
@@ -71,6 +72,10 @@ BOX_UNIT: float
 def simd_level() -> str: ...
 def simd_levels() -> list[str]: ...
 def cap_simd_level(name: str) -> None: ...
+
+_R = TypeVar("_R")
+
+def with_threads(most: int, work: Callable[[], _R]) -> _R: ...
 def num_threads() -> int: ...
 def set_num_threads(count: int) -> None: ...
 def render(

@@ -144,6 +144,7 @@ def test_a_phone_video_is_turned_upright_and_a_cut_one_is_reported(run, photos, 
 
 def test_without_the_video_extra_the_cure_is_named(run, photos, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
+    (photos.parent / "clip.mp4").touch()
     assert "pip install av" in run("detect", "clip.mp4")[2]
 
 

@@ -3,26 +3,31 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from waldvision import __version__
 from waldvision.cli.common import INTERRUPTED, say
-from waldvision.cli.detect import detect
-from waldvision.cli.emulate import emulate
-from waldvision.cli.evaluate import evaluate
-from waldvision.cli.info import info
-from waldvision.cli.match import match
-from waldvision.cli.propose import propose
-from waldvision.cli.track import track
-from waldvision.cli.train import train
+
+_COMMANDS = ["detect", "emulate", "evaluate", "info", "match", "propose", "track", "train"]
 
 
-@click.group(
-    commands=[detect, emulate, evaluate, info, match, propose, track, train],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _LazyGroup(click.Group):
+    """Imports only the command that is run, since start-up is most of a small job."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="waldvision")
 def commands() -> None:
     """Computer vision under a time budget."""

@@ -1,32 +1,33 @@
 """``waldvision detect``."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from itertools import groupby
+import hashlib
+import pickle
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
-from tqdm import tqdm
 
 from waldvision.cli.common import (
     PATH,
+    Failures,
     load_model,
     model_option,
     quiet_option,
     say,
     scan_options,
+    scheduler_option,
     threads_option,
 )
-from waldvision.cli.inputs import MEDIA_SUFFIXES, Input, list_inputs
-from waldvision.data.files import replacing
-from waldvision.data.images import read_image
-from waldvision.data.video import frame_rate, read_video, writing_video
-from waldvision.detect.export import FORMATS, IMAGE_FORMATS, Record, format_for, write_records
-from waldvision.detect.finder import Finder
-from waldvision.parallel import ordered_map, progress_bar
-from waldvision.plot import draw_detections
+from waldvision.cli.inputs import MEDIA_SUFFIXES, Input, find_files, find_inputs
+from waldvision.cli.resume import kept_progress, progress_path
+from waldvision.cli.scanning import Scanner, scan_files
+from waldvision.detect.export import FORMATS, IMAGE_FORMATS, format_for, write_records
+from waldvision.parallel.progress import progress_bar
+from waldvision.parallel.remote import Workers
 
 
 @click.command()
@@ -40,8 +41,10 @@ from waldvision.plot import draw_detections
     help="voc and yolo fill a folder.  [default: csv for .csv, coco for .json, else jsonl]",
 )
 @click.option("--draw", type=PATH, metavar="FOLDER", help="Save copies with the boxes drawn.")
+@click.option("--resume", is_flag=True, help="Skip the files that an unfinished run has done.")
 @scan_options
 @threads_option
+@scheduler_option
 @quiet_option
 def detect(
     paths: Sequence[Path],
@@ -49,6 +52,8 @@ def detect(
     output: Path | None,
     form: str | None,
     draw: Path | None,
+    resume: bool,
+    executor: Executor | None,
     quiet: bool,
     **options: Any,
 ) -> int:
@@ -56,84 +61,53 @@ def detect(
 
     A file that cannot be read is reported, the rest go on, and the exit status is 1.
     """
-    detector, form = load_model(model), format_for(output, form)
-    run = _Run(detector, options)
+    finder, form, failures = load_model(model), format_for(output, form), Failures()
+    # A bad option is one error, not one for each file.
+    finder.detect(np.zeros((1, 1), np.uint8), **options)
     suffix = output.suffix.lower() if output else ""
     if output and (suffix in {*MEDIA_SUFFIXES, ".safetensors"} or _is_among(output, paths)):
         raise ValueError(f"--output {output} is for the list of boxes; for pictures, use --draw")
-    inputs = list_inputs(paths, draw, run.fail)
-    if form in IMAGE_FORMATS and (video := next((x for x in inputs if x.is_video), None)):
-        raise ValueError(f"{video.path} is a video, and {form} has no frames; use jsonl or csv")
+    resumable = output and not (output.is_fifo() or output.is_char_device())
+    if resume and not resumable:
+        raise click.UsageError("--resume needs the --output of the earlier run")
+    total = _count_checked(paths, draw, form)
+    if output and form in ("voc", "yolo"):
+        output.mkdir(parents=True, exist_ok=True)
+        # Labels are never overwritten, so starting afresh would only throw the progress away.
+        resume |= progress_path(output).exists() and any(output.iterdir())
     if draw:
         draw.mkdir(parents=True, exist_ok=True)
-    with progress_bar(False if quiet else None, total=len(inputs), unit="file") as bar:
-        write_records(run.records(inputs, bar), output, form, detector.labels)
-    return int(run.failed)
+    settings = {"model": hashlib.sha256(pickle.dumps(finder, 5)).hexdigest(), **options}
+    with (
+        kept_progress(output, settings, resume) if output and resumable else nullcontext() as kept,
+        Workers(executor) as workers,
+        progress_bar(False if quiet else None, total=total, unit="file") as bar,
+    ):
+        resumed = bool(kept and kept.resumed)
+        if resume and not resumed and not quiet:
+            say(f"found no unfinished run for {output}, so this one starts from the beginning")
+        inputs = find_inputs(paths, draw, failures)
+        records = scan_files(Scanner(finder, options), inputs, workers, kept, failures, bar.update)
+        write_records(records, output, form, finder.labels, resumed=resumed)
+        if kept:
+            kept.complete = not failures.count
+    return int(failures.count > 0)
 
 
 def _is_among(output: Path, paths: Sequence[Path]) -> bool:
     return output.is_file() and any(path.exists() and output.samefile(path) for path in paths)
 
 
-class _Run:
-    def __init__(self, detector: Finder, options: dict[str, Any]) -> None:
-        self._detector, self._options = detector, options
-        self.failed = False
-        # A bad option is one error, not one for each file.
-        detector.detect(np.zeros((1, 1), np.uint8), **options)
-
-    def fail(self, error: Exception) -> None:
-        say(error)
-        self.failed = True
-
-    def records(self, inputs: Sequence[Input], bar: "tqdm[Any]") -> Iterator[Record]:
-        for is_video, run in groupby(inputs, lambda entry: entry.is_video):
-            if not is_video:
-                for record in ordered_map(self._image, run):
-                    bar.update()
-                    if record:
-                        yield record
-                continue
-            for entry in run:
-                try:
-                    for record in self._video(entry):
-                        bar.set_postfix(frame=record.frame, refresh=False)
-                        bar.update(0)
-                        yield record
-                except (OSError, ValueError) as error:
-                    self.fail(error)
-                bar.update()
-
-    def _detect(self, path: Path, pixels: Any, frame: int | None = None) -> Record:
-        try:
-            found = self._detector.detect(pixels, **self._options)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
-        return Record(path, (pixels.shape[1], pixels.shape[0]), found, frame)
-
-    def _image(self, entry: Input) -> Record | None:
-        record = None
-        try:
-            pixels = read_image(entry.path)
-            record = self._detect(entry.path, pixels)
-            if entry.drawing:
-                entry.drawing.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(entry.drawing) as temporary:
-                    picture = draw_detections(pixels, record.found)
-                    picture.save(temporary, quality=90, compress_level=1)
-        except (OSError, ValueError) as error:
-            self.fail(error)
-        return record
-
-    def _video(self, entry: Input) -> Iterator[Record]:
-        with ExitStack() as stack:
-            append = None
-            if entry.drawing:
-                rate = frame_rate(entry.path)
-                entry.drawing.parent.mkdir(parents=True, exist_ok=True)
-                append = stack.enter_context(writing_video(entry.drawing, rate))
-            for frame, pixels in enumerate(read_video(entry.path)):
-                record = self._detect(entry.path, pixels, frame)
-                if append:
-                    append(np.asarray(draw_detections(pixels, record.found)))
-                yield record
+def _count_checked(paths: Sequence[Path], draw: Path | None, form: str) -> int:
+    """Count the files, and refuse now what would go wrong in the middle of the run."""
+    total, drawings = 0, draw and draw.resolve()
+    for path, _ in find_files(paths, draw, lambda error: None):
+        if form in IMAGE_FORMATS and Input(path).is_video:
+            raise ValueError(f"{path} is a video, and {form} has no frames; use jsonl or csv")
+        if drawings and path.resolve().is_relative_to(drawings):
+            raise ValueError(
+                f"--draw {draw} holds the input {path}, which a drawing could overwrite; name "
+                "another folder"
+            )
+        total += 1
+    return total

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from waldvision.cli.common import PATH, load_model, quiet_option, refuse_overwriting, threads_option
+from waldvision.cli.common import PATH, load_model, quiet_option, scheduler_option, threads_option
+from waldvision.cli.datasets import refuse_overwriting
 
 
 @click.command()
@@ -30,6 +31,7 @@ from waldvision.cli.common import PATH, load_model, quiet_option, refuse_overwri
 @click.option("--miss-rate", type=float, help="Share of windows that early rejection may lose.")
 @click.option("--seed", type=int, help="[default: 0]")
 @threads_option
+@scheduler_option
 @quiet_option
 def emulate(
     images: Sequence[Path],

@@ -9,17 +9,15 @@ import click
 
 from waldvision.cli.common import (
     PATH,
-    dataset_options,
     load_model,
     model_option,
-    parse_labels,
     quiet_option,
-    read_data,
-    refuse_overwriting,
     say,
     scan_options,
+    scheduler_option,
     threads_option,
 )
+from waldvision.cli.datasets import dataset_options, parse_labels, read_data, refuse_overwriting
 from waldvision.detect import evaluation
 from waldvision.detect.report import write_report
 
@@ -31,6 +29,7 @@ from waldvision.detect.report import write_report
 @click.option("--overlap", default=0.5, show_default=True, help="From which a box is correct.")
 @scan_options
 @threads_option
+@scheduler_option
 @quiet_option
 def evaluate(
     data: Sequence[Path],

@@ -1,8 +1,9 @@
 """Turns the paths on a command line into files, and names the pictures drawn of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from waldvision.data.files import files_in, unique_path
 from waldvision.data.images import IMAGE_SUFFIXES
@@ -15,44 +16,51 @@ MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 class Input:
     path: Path
     #: Where its picture goes, if one is wanted.
-    drawing: Path | None
+    drawing: Path | None = None
+    #: Its size and time of change, from before it is read.
+    stamp: str = ""
 
     @property
     def is_video(self) -> bool:
         return self.path.suffix.lower() in VIDEO_SUFFIXES
 
+    def absolute(self) -> Self:
+        return replace(
+            self, path=self.path.absolute(), drawing=self.drawing and self.drawing.absolute()
+        )
 
-def list_inputs(
+
+def find_files(
     paths: Sequence[Path], drawings: Path | None, fail: Callable[[Exception], None]
-) -> list[Input]:
-    """Each file, and the images and videos in each folder. No two share a drawing."""
-    inputs, taken = [], set[str]()
+) -> Iterator[tuple[Path, Path]]:
+    """Each file, and the images and videos in each folder, with the path that led to it."""
     for given in paths:
+        if not given.is_dir():
+            yield given, given.parent
+            continue
+        # Drawings of an earlier run inside the folder are no inputs.
+        skip = None if drawings and drawings.resolve() == given.resolve() else drawings
+        empty = True
+        for path in files_in(given, MEDIA_SUFFIXES, skip, fail):
+            empty = False
+            yield path, given
+        if empty:
+            fail(FileNotFoundError(f"{given}: the folder holds no images or videos"))
+
+
+def find_inputs(
+    paths: Sequence[Path], drawings: Path | None, fail: Callable[[Exception], None]
+) -> Iterator[Input]:
+    """The files that exist, one by one. No two share a drawing."""
+    taken = set[str]()
+    for path, root in find_files(paths, drawings, fail):
         try:
-            for path, name in _expand(given, drawings):
-                inputs.append(Input(path, drawings and _drawing(drawings / name, taken)))
+            status = path.stat()
         except OSError as error:
             fail(error)
-    if drawings:
-        for entry in inputs:
-            if entry.path.resolve().is_relative_to(drawings.resolve()):
-                raise ValueError(
-                    f"--draw {drawings} holds the input {entry.path}, which a drawing could "
-                    "overwrite; name another folder"
-                )
-    return inputs
-
-
-def _expand(given: Path, drawings: Path | None) -> Iterator[tuple[Path, Path]]:
-    if not given.is_dir():
-        yield given, Path(given.name)
-        return
-    # Drawings of an earlier run inside the folder are no inputs.
-    skip = None if drawings and drawings.resolve() == given.resolve() else drawings
-    files = list(files_in(given, MEDIA_SUFFIXES, skip))
-    if not files:
-        raise FileNotFoundError(f"{given}: the folder holds no images or videos")
-    yield from ((path, path.relative_to(given)) for path in files)
+        else:
+            drawing = drawings and _drawing(drawings / path.relative_to(root), taken)
+            yield Input(path, drawing, f"{status.st_size} {status.st_mtime_ns}")
 
 
 def _drawing(wanted: Path, taken: set[str]) -> Path:

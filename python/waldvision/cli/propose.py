@@ -1,14 +1,18 @@
 """``waldvision propose``."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
 import click
 
-from waldvision.cli.common import PATH, say, threads_option
-from waldvision.cli.inputs import list_inputs
+from waldvision.cli.common import PATH, Failures, scheduler_option, threads_option
+from waldvision.cli.inputs import find_files
+from waldvision.parallel.remote import spread
 from waldvision.proposals import selective_search
 
 
@@ -18,22 +22,28 @@ from waldvision.proposals import selective_search
 @click.option("--top", type=click.IntRange(min=1), help="Keep only the first boxes.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @threads_option
-def propose(paths: Sequence[Path], top: int | None, **options: Any) -> int:
+@scheduler_option
+def propose(
+    paths: Sequence[Path], top: int | None, executor: Executor | None, **options: Any
+) -> int:
     """Print a JSON line for each image, with boxes that may be objects, best first.
 
     A file that cannot be read is reported, the rest go on, and the exit status is 1.
     """
-    errors: list[Exception] = []
-
-    def fail(error: Exception) -> None:
-        say(error)
-        errors.append(error)
-
-    for entry in list_inputs(paths, None, fail):
-        try:
-            boxes = selective_search(entry.path, **options)[:top].astype(int).tolist()
-        except (OSError, ValueError) as error:
-            fail(error)
+    failures = Failures()
+    files, jobs = tee(path for path, _ in find_files(paths, None, failures))
+    for boxes, path in zip(
+        spread(partial(_boxes, top, options), jobs, executor), files, strict=True
+    ):
+        if isinstance(boxes, Exception):
+            failures(boxes)
         else:
-            click.echo(json.dumps({"file": str(entry.path), "boxes": boxes}))
-    return int(bool(errors))
+            click.echo(json.dumps({"file": str(path), "boxes": boxes}))
+    return int(failures.count > 0)
+
+
+def _boxes(top: int | None, options: Mapping[str, Any], path: Path) -> Any:
+    try:
+        return selective_search(path, **options)[:top].astype(int).tolist()
+    except (OSError, ValueError) as error:
+        return error

@@ -13,7 +13,7 @@ from waldvision.cli.common import PATH, quiet_option, threads_option
 from waldvision.data.video import frame_rate, read_video, writing_video
 from waldvision.detect.detections import Detections
 from waldvision.detect.export import Record, format_for, write_records
-from waldvision.parallel import progress_bar
+from waldvision.parallel.progress import progress_bar
 from waldvision.plot import draw_detections
 
 

@@ -12,14 +12,12 @@ import waldvision
 from waldvision.cli.common import (
     INTERRUPTED,
     PATH,
-    dataset_options,
-    parse_labels,
     quiet_option,
-    read_data,
-    refuse_overwriting,
     say,
+    scheduler_option,
     threads_option,
 )
+from waldvision.cli.datasets import dataset_options, parse_labels, read_data, refuse_overwriting
 from waldvision.detect.train import is_unfinished, train_detector
 
 
@@ -60,6 +58,7 @@ def _window(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
 @click.option("--seed", type=int, help="[default: 0]")
 @click.option("--resume", is_flag=True, default=None, help="Go on from OUTPUT.checkpoint.")
 @threads_option
+@scheduler_option
 @quiet_option
 def train(
     data: Sequence[Path],

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self, TypeAlias, overload
 
@@ -46,6 +46,15 @@ class Sample:
     def read(self) -> Pixels:
         """The image, grey or RGB. A file is decoded anew each time."""
         return read_image(str(self.path)) if self.pixels is None else self.pixels
+
+    def absolute(self) -> Self:
+        """The same with an absolute path."""
+        return replace(self, path=self.path and self.path.absolute())
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the pixels that it holds in memory."""
+        return 0 if self.pixels is None else self.pixels.nbytes
 
     def of(self, classes: Sequence[str]) -> tuple[Boxes, Boxes]:
         """The boxes of some classes, and those to ignore when looking for them."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -37,23 +37,29 @@ def replacing(path: StrPath) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def files_in(folder: Path, suffixes: Container[str], skip: Path | None = None) -> Iterator[Path]:
+def _refuse(error: OSError) -> None:
+    raise type(error)(f"{error.filename}: {error.strerror}")
+
+
+def files_in(
+    folder: Path,
+    suffixes: Container[str],
+    skip: Path | None = None,
+    fail: Callable[[OSError], None] = _refuse,
+) -> Iterator[Path]:
     """The files with such a suffix at any depth, in order, but for hidden ones and ``skip``."""
-
-    def refuse(error: OSError) -> None:
-        raise type(error)(f"{error.filename}: {error.strerror}")
-
     seen = {skip.resolve()} if skip else set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for name, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         # Links are followed, since data sets are often put together from them, but only once.
-        if (real := Path(parent).resolve()) in seen:
+        if (real := (parent := Path(name)).resolve()) in seen:
             folders.clear()
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        for name in sorted(names):
-            if not name.startswith(".") and (path := Path(parent, name)).suffix.lower() in suffixes:
-                yield path
+        names.sort()
+        for name in names:
+            if name[0] != "." and name[name.rfind(".") :].lower() in suffixes:
+                yield parent / name
 
 
 def read_text(path: Path) -> str:

@@ -6,9 +6,9 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +17,11 @@ from waldvision import _core
 from waldvision.data.archive import Saved
 from waldvision.data.images import ImageLike, Pixels, as_pixels, read_image
 from waldvision.detect.detections import Detections
+from waldvision.detect.finder import Finder, check_several
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from numpy.typing import NDArray
 
 #: Takes grey or RGB crops and returns a score or a boolean for each.
@@ -31,22 +34,7 @@ _IMAGES_PER_THREAD = 16
 _BATCH_BYTES = 2**27
 
 
-class DetectOptions(TypedDict, total=False):
-    """The keywords of :meth:`Detector.detect`."""
-
-    min_size: float | None
-    max_size: float | None
-    region: Sequence[float] | None
-    scale_step: float | None
-    threshold: float | None
-    miss_rate: float | None
-    bgr: bool
-    group: bool
-    clip: bool
-    final: FinalClassifier | None
-
-
-class Detector(Saved):
+class Detector(Saved, Finder):
     """Finds objects of one or more classes. Immutable, picklable and safe to share between threads.
 
     Examples
@@ -149,51 +137,44 @@ class Detector(Saved):
             grey or RGB, and returns a score or a boolean for each. These become the scores, and
             ``threshold``, 0 by default, applies to them.
         """
-        return self.detect_batch(
-            [image],
-            min_size=min_size,
-            max_size=max_size,
-            region=region,
-            scale_step=scale_step,
-            threshold=threshold,
-            miss_rate=miss_rate,
-            bgr=bgr,
-            group=group,
-            clip=clip,
-            final=final,
-        )[0]
+        settings = _settings(
+            min_size, max_size, region, scale_step, threshold, miss_rate, group, clip, final
+        )
+        return self._detect([as_pixels(image, bool(bgr))], settings, final, threshold)[0]
 
     def detect_batch(
-        self, images: Iterable[ImageLike], **options: Unpack[DetectOptions]
+        self, images: Iterable[ImageLike], *, executor: Executor | None = None, **options: Any
     ) -> list[Detections]:
-        """:meth:`detect` on each image, with the images shared out among the threads."""
-        if isinstance(images, str | Path) or (isinstance(images, np.ndarray) and _is_one(images)):
-            raise TypeError("images must be a list of images; use detect() for a single one")
-        if unknown := options.keys() - DetectOptions.__optional_keys__:
+        """:meth:`detect` on each image; see :meth:`Finder.detect_batch`."""
+        check_several(images)
+        if unknown := options.keys() - set(Detector.detect.__kwdefaults__ or ()):
             raise TypeError(f"unknown keyword {min(unknown)!r}; see Detector.detect")
-        final, bgr = options.get("final"), options.get("bgr", False)
-        threshold = options.get("threshold")
-        settings = _core.Options(
-            options.get("min_size"),
-            options.get("max_size"),
-            _as_region(options.get("region")),
-            options.get("scale_step"),
-            threshold if final is None else -math.inf,
-            options.get("miss_rate"),
-            bool(options.get("group", True)),
-            bool(options.get("clip", True)),
-        )
+        later = iter(images)
+        first, final = list(islice(later, 1)), options.get("final")
+        images = chain(first, later)
+        # Files are decoded on Python's threads, which the user's classifier may not expect.
+        if executor or not (final or any(isinstance(image, np.ndarray) for image in first)):
+            return super().detect_batch(images, executor=executor, **options)
+        bgr = bool(options.pop("bgr", False))
+        settings, results = _settings(**options), []
+        while chunk := _read_chunk(images, bgr):
+            results += self._detect(chunk, settings, final, options.get("threshold"))
+        return results
+
+    def _detect(
+        self,
+        images: Sequence[tuple[Pixels, bool]],
+        settings: _core.Options,
+        final: FinalClassifier | None,
+        threshold: float | None,
+    ) -> list[Detections]:
         results = []
-        remaining = iter(images)
-        while chunk := _read_chunk(remaining, bool(bgr)):
-            for (pixels, swapped), raw in zip(
-                chunk, self._model.detect(chunk, settings), strict=True
-            ):
-                boxes, scores, classes, windows, evaluations = raw
-                found = Detections(boxes, scores, self._labels[classes], windows, evaluations)
-                if final is not None:
-                    found = _decide(found, final, read_image(pixels, bgr=swapped), threshold or 0)
-                results.append(found)
+        for (pixels, bgr), raw in zip(images, self._model.detect(images, settings), strict=True):
+            boxes, scores, classes, windows, evaluations = raw
+            found = Detections(boxes, scores, self._labels[classes], windows, evaluations)
+            if final is not None:
+                found = _decide(found, final, read_image(pixels, bgr=bgr), threshold or 0)
+            results.append(found)
         return results
 
     def score(
@@ -228,16 +209,24 @@ def pretrained_names() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.safetensors"))
 
 
-def _is_one(array: NDArray[Any]) -> bool:
-    return array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
-
-
-def _as_region(region: Sequence[float] | None) -> list[float] | None:
-    if region is None:
-        return None
-    if np.shape(region) != (4,):
+def _settings(
+    min_size: float | None = None,
+    max_size: float | None = None,
+    region: Sequence[float] | None = None,
+    scale_step: float | None = None,
+    threshold: float | None = None,
+    miss_rate: float | None = None,
+    group: bool = True,
+    clip: bool = True,
+    final: FinalClassifier | None = None,
+) -> _core.Options:
+    if region is not None and np.shape(region) != (4,):
         raise ValueError(f"region must be (left, top, right, bottom), not {region!r}")
-    return [float(edge) for edge in region]
+    edges = None if region is None else [float(edge) for edge in region]
+    floor = threshold if final is None else -math.inf
+    return _core.Options(
+        min_size, max_size, edges, scale_step, floor, miss_rate, bool(group), bool(clip)
+    )
 
 
 def _read_chunk(images: Iterable[ImageLike], bgr: bool) -> list[tuple[Pixels, bool]]:

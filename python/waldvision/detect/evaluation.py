@@ -1,6 +1,8 @@
 """Runs a detector over a data set and scores it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,8 @@ from waldvision.data.reading import as_dataset
 from waldvision.detect.detections import Detections
 from waldvision.detect.finder import Finder
 from waldvision.metrics import Evaluation, Marks, match_image
-from waldvision.parallel import ordered_map, progress_bar
+from waldvision.parallel.progress import progress_bar
+from waldvision.parallel.remote import spread
 
 
 def evaluate(
@@ -21,6 +24,7 @@ def evaluate(
     label: LabelChoice = None,
     overlap: float = 0.5,
     progress: bool | None = False,
+    executor: Executor | None = None,
     **options: Any,
 ) -> Evaluation:
     """Measure a detector on labelled images that it was not trained on.
@@ -34,6 +38,8 @@ def evaluate(
         The intersection over union from which a detection is correct.
     progress : bool or None
         Show a progress bar; ``None`` does so on a terminal.
+    executor : concurrent.futures.Executor
+        Detect on its workers.
     **options
         For ``detect``. Curves use every surviving box; ``threshold`` only moves the summary.
     """
@@ -45,17 +51,25 @@ def evaluate(
     own = {entry["label"]: entry["threshold"] for entry in detector.facts["classes"]}
     thresholds = {name: own[name] if threshold is None else threshold for name in classes}
 
-    found = detect_all(detector, data, progress, threshold=-np.inf, **options)
+    found = detect_all(detector, data, progress, executor, threshold=-np.inf, **options)
     return score_detections(found, data, classes, thresholds, overlap)
 
 
 def detect_all(
-    detector: Finder, samples: Sequence[Sample], progress: bool | None, **options: Any
+    detector: Finder,
+    samples: Sequence[Sample],
+    progress: bool | None,
+    executor: Executor | None,
+    **options: Any,
 ) -> Iterator[Detections]:
     with progress_bar(progress, total=len(samples), desc="evaluating", unit="image") as bar:
-        for found in ordered_map(lambda sample: detector.detect(sample.read(), **options), samples):
+        for found in spread(partial(_detect, detector, options), samples, executor):
             bar.update()
             yield found
+
+
+def _detect(detector: Finder, options: Mapping[str, Any], sample: Sample) -> Detections:
+    return detector.detect(sample.read(), **options)
 
 
 def score_detections(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from waldvision.data.files import StrPath, as_cell, unique_path
 from waldvision.data.images import stored_geometry
@@ -75,12 +75,20 @@ def format_for(path: Path | None, form: str | None) -> str:
 
 
 def write_records(
-    records: Iterable[Record], path: Path | None, form: str, labels: Sequence[str]
+    records: Iterable[Record],
+    path: Path | None,
+    form: str,
+    labels: Sequence[str],
+    *,
+    resumed: bool = False,
 ) -> None:
-    """Write in place, so that a run that is cut short keeps what it has found."""
+    """Write in place, so that a run that is cut short keeps what it has found.
+
+    If it is ``resumed``, a folder may hold files that say the same, or were cut short doing so.
+    """
     numbers = {label: index for index, label in enumerate(labels)}
     if path and form in ("voc", "yolo"):
-        return _write_folder(records, path, form, numbers)
+        return _write_folder(records, path, form, numbers, resumed)
     opened = path.open("w", encoding="utf-8", errors="backslashreplace") if path else None
     with opened or nullcontext(sys.stdout) as file:
         if form == "coco":
@@ -119,17 +127,22 @@ def _write_csv(records: Iterable[Record], file: TextIO) -> None:
 def _write_coco(
     records: Iterable[Record], file: TextIO, folder: Path, numbers: dict[str, int]
 ) -> None:
-    images: list[dict[str, Any]] = []
-    boxes: list[dict[str, Any]] = []
-    try:
-        for image, record in enumerate(records, 1):
-            name, (width, height) = _relative(record.path, folder), record.size
-            images.append({"id": image, "file_name": name, "width": width, "height": height})
-            for label, score, (left, top, right, bottom) in record.rows():
-                sides = round(right - left, 2), round(bottom - top, 2)
-                boxes.append(
-                    {
-                        "id": len(boxes) + 1,
+    import shutil
+    import tempfile
+
+    count = 0
+    # The boxes come after all images, and wait on disk so that memory stays flat.
+    with tempfile.TemporaryFile("w+") as boxes:
+        file.write('{"info": {}, "images": [')
+        try:
+            for image, record in enumerate(records, 1):
+                name, (width, height) = _relative(record.path, folder), record.size
+                entry = {"id": image, "file_name": name, "width": width, "height": height}
+                file.write(", " * (image > 1) + json.dumps(entry))
+                for label, score, (left, top, right, bottom) in record.rows():
+                    sides, count = (round(right - left, 2), round(bottom - top, 2)), count + 1
+                    entry = {
+                        "id": count,
                         "image_id": image,
                         "category_id": numbers.setdefault(label, len(numbers)) + 1,
                         "bbox": [left, top, *sides],
@@ -137,11 +150,13 @@ def _write_coco(
                         "iscrowd": 0,
                         "score": score,
                     }
-                )
-    finally:
-        categories = [{"id": index + 1, "name": label} for label, index in numbers.items()]
-        document = {"info": {}, "images": images, "annotations": boxes, "categories": categories}
-        print(json.dumps(document), file=file)
+                    boxes.write(", " * (count > 1) + json.dumps(entry))
+        finally:
+            file.write('], "annotations": [')
+            boxes.seek(0)
+            shutil.copyfileobj(boxes, file)
+            categories = [{"id": index + 1, "name": label} for label, index in numbers.items()]
+            print(f'], "categories": {json.dumps(categories)}}}', file=file)
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -151,21 +166,25 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def _write_folder(
-    records: Iterable[Record], folder: Path, form: str, numbers: dict[str, int]
+    records: Iterable[Record], folder: Path, form: str, numbers: dict[str, int], resumed: bool
 ) -> None:
     def create(path: Path, text: str) -> None:
+        again = resumed and path.is_file() and text.startswith(path.read_text("utf-8", "replace"))
         try:
-            with path.open("x", encoding="utf-8") as file:
+            with path.open("w" if again else "x", encoding="utf-8") as file:
                 file.write(text)
         except FileExistsError:
             raise FileExistsError(
                 f"{path} exists, and may be true labels; use a new folder"
             ) from None
 
+    def names() -> str:
+        return "".join(f"{' '.join(label.splitlines())}\n" for label in numbers)
+
     folder.mkdir(parents=True, exist_ok=True)
     taken = {str(folder / "classes.txt").casefold()}
     if form == "yolo":
-        create(folder / "classes.txt", "")
+        create(folder / "classes.txt", names())
     try:
         for record in records:
             wanted = folder / f"{record.path.stem}.{'xml' if form == 'voc' else 'txt'}"
@@ -178,8 +197,7 @@ def _write_folder(
             create(path, _voc(record, folder) if form == "voc" else _yolo(record, numbers))
     finally:
         if form == "yolo":
-            names = "".join(f"{' '.join(label.splitlines())}\n" for label in numbers)
-            (folder / "classes.txt").write_text(names, encoding="utf-8")
+            (folder / "classes.txt").write_text(names(), encoding="utf-8")
 
 
 def _voc(record: Record, folder: Path) -> str:

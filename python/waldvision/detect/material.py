@@ -21,7 +21,7 @@ from waldvision.detect.geometry import fits, window_scales
 from waldvision.detect.negatives import Scene
 from waldvision.detect.positives import Objects
 from waldvision.detect.windows import Examples
-from waldvision.parallel import ordered_map
+from waldvision.parallel.threads import ordered_map
 
 if TYPE_CHECKING:
     from PIL import Image

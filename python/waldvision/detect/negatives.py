@@ -1,7 +1,12 @@
 """Mines negative windows: those of the background that the stages so far cannot reject."""
 
-from collections.abc import Sequence
+import copy
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +14,7 @@ from numpy.typing import NDArray
 from waldvision import _core
 from waldvision.boost.source import Scores
 from waldvision.data.images import Pixels
+from waldvision.parallel.remote import Workers
 
 #: Pixels scanned in one call to the core, which Ctrl-C has to wait for.
 _CALL_PIXELS = 8_000_000
@@ -48,14 +54,34 @@ class Mining:
     passes: float = 4.0
 
 
+class _Views(NamedTuple):
+    """One call to the core: scenes by their number, and how to look at each."""
+
+    scenes: list[int]
+    variants: NDArray[np.float64]
+    seeds: NDArray[np.uint64]
+
+
+class _Mined(NamedTuple):
+    patches: Pixels
+    scores: NDArray[np.int16]
+    #: Windows that would have been taken without the limit.
+    eligible: int
+
+
 class Miner:
     """Goes round the scenes, and never takes the same view of one twice."""
 
-    def __init__(self, scenes: Sequence[Scene], settings: Mining, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        scenes: Sequence[Scene],
+        settings: Mining,
+        rng: np.random.Generator,
+        workers: Workers | None = None,
+    ) -> None:
         self._scenes, self._settings, self._rng = scenes, settings, rng
+        self._remote = workers and workers.install(partial(_mine_remotely, scenes))
         self._queue: list[int] = []
-        #: Pixels scanned so far.
-        self.scanned = 0
 
     def mine(self, model: _core.Model, count: int, patch_len: int) -> tuple[Pixels, Scores]:
         """Up to ``count`` patches that ``model`` does not reject, and their scores."""
@@ -68,47 +94,88 @@ class Miner:
         # and steer towards an even share from each view.
         keep, step = 2.0**-12, 4
         while views < budget and taken < count:
-            scenes = self._next_scenes(min(step, budget - views))
-            seeds = self._rng.integers(2**63, size=len(scenes), dtype=np.uint64)
-            found, their_scores, _, eligible = model.mine(
-                [(scene.pixels, scene.objects, scene.ignored) for scene in scenes],
-                self._variants(len(scenes)),
-                seeds,
-                keep,
-                limit,
-                self._settings.overlap,
-            )
-            patches.append(found.reshape(-1, patch_len))
-            scores.append(their_scores)
-            wanted = share * len(scenes)
-            # A call that only served to find the rate is not charged.
-            views += len(scenes) if keep == 1 or 16 * eligible > wanted else 0
-            taken += len(their_scores)
-            keep = min(1.0, keep * min(16, 1.25 * wanted / max(eligible, 1e-9)))
-            step = min(step + 4, 64)
+            asked = keep
+            for scenes, mined in self._scan(model, keep, limit, step, budget - views):
+                patches.append(mined.patches.reshape(-1, patch_len))
+                scores.append(mined.scores)
+                wanted = share * scenes
+                # A call that only served to find the rate is not charged.
+                views += scenes if keep == 1 or 16 * mined.eligible > wanted else 0
+                taken += len(mined.scores)
+                keep = min(1.0, keep * min(16, 1.25 * wanted / max(mined.eligible, 1e-9)))
+                step = _grown(step)
+                if keep != asked or taken >= count:
+                    break
         return np.concatenate(patches)[:count], np.concatenate(scores)[:count].astype(np.int32)
 
-    def _next_scenes(self, most: int) -> list[Scene]:
-        scenes: list[Scene] = []
-        before = self.scanned
-        while len(scenes) < most and self.scanned - before < _CALL_PIXELS:
-            self._queue = self._queue or self._rng.permutation(len(self._scenes)).tolist()
-            scenes.append(self._scenes[self._queue.pop()])
-            self.scanned += scenes[-1].pixels.shape[0] * scenes[-1].pixels.shape[1]
-        return scenes
+    def _scan(
+        self, model: _core.Model, keep: float, limit: int, step: int, left: int
+    ) -> Iterator[tuple[int, _Mined]]:
+        """The next calls: how many views each had, and what it found.
 
-    def _variants(self, count: int) -> NDArray[np.float64]:
-        settings, rng = self._settings, self._rng
-        turns = np.where(rng.random(count) < settings.turned, rng.integers(1, 4, count), 0)
-        low, high = np.log(settings.smallest)
-        spreads = [settings.stretch, settings.gamma, settings.gain]
-        return np.column_stack(
-            [
-                turns % 2,
-                rng.integers(2, size=count),
-                turns // 2,
-                np.exp(rng.uniform(low, high, count)),
-                np.full(count, settings.largest),
-                np.exp(rng.normal(0, spreads, (count, 3)).clip(-0.6, 0.6)),
-            ]
-        )
+        While every survivor is kept, which is when mining is slow, calls do not depend on each
+        other, so workers run ahead. Calls that are not consumed leave no trace, not even in the
+        generator, so the model is that of one process.
+        """
+        settings = keep, limit, self._settings.overlap
+        if not self._remote or keep < 1:
+            views = self._next_views(min(step, left), self._rng, self._queue)
+            yield len(views.scenes), _mine(self._scenes, views, model, *settings)
+            return
+        states: deque[tuple[int, Any, list[int]]] = deque()
+
+        def ahead(step: int, left: int) -> Iterator[_Views]:
+            rng, queue = copy.deepcopy(self._rng), self._queue.copy()
+            while left > 0:
+                views = self._next_views(min(step, left), rng, queue)
+                states.append((len(views.scenes), rng.bit_generator.state, queue.copy()))
+                step, left = _grown(step), left - len(views.scenes)
+                yield views
+
+        for mined in self._remote.map(ahead(step, left), model.to_bytes(), *settings):
+            scenes, self._rng.bit_generator.state, self._queue = states.popleft()
+            yield scenes, mined
+
+    def _next_views(self, most: int, rng: np.random.Generator, queue: list[int]) -> _Views:
+        chosen: list[int] = []
+        pixels = 0
+        while len(chosen) < most and pixels < _CALL_PIXELS:
+            if not queue:
+                queue += rng.permutation(len(self._scenes)).tolist()
+            chosen.append(queue.pop())
+            pixels += math.prod(self._scenes[chosen[-1]].pixels.shape[:2])
+        seeds = rng.integers(2**63, size=len(chosen), dtype=np.uint64)
+        return _Views(chosen, _variants(self._settings, len(chosen), rng), seeds)
+
+
+def _grown(step: int) -> int:
+    return min(step + 4, 64)
+
+
+def _variants(settings: Mining, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    turns = np.where(rng.random(count) < settings.turned, rng.integers(1, 4, count), 0)
+    low, high = np.log(settings.smallest)
+    spreads = [settings.stretch, settings.gamma, settings.gain]
+    return np.column_stack(
+        [
+            turns % 2,
+            rng.integers(2, size=count),
+            turns // 2,
+            np.exp(rng.uniform(low, high, count)),
+            np.full(count, settings.largest),
+            np.exp(rng.normal(0, spreads, (count, 3)).clip(-0.6, 0.6)),
+        ]
+    )
+
+
+def _mine(scenes: Sequence[Scene], views: _Views, model: _core.Model, *settings: Any) -> _Mined:
+    chosen = [(scenes[i].pixels, scenes[i].objects, scenes[i].ignored) for i in views.scenes]
+    patches, scores, _, eligible = model.mine(chosen, views.variants, views.seeds, *settings)
+    return _Mined(patches, scores, eligible)
+
+
+def _mine_remotely(
+    scenes: Sequence[Scene], calls: Sequence[_Views], stages: bytes, *settings: Any
+) -> list[_Mined]:
+    model = _core.Model.from_bytes(stages)
+    return [_mine(scenes, views, model, *settings) for views in calls]

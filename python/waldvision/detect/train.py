@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ from waldvision.detect.planning import Task, Wishes, plan
 from waldvision.detect.report import write_report
 from waldvision.detect.training import CascadeTraining
 from waldvision.metrics import Evaluation
-from waldvision.parallel import progress_bar
+from waldvision.parallel.progress import progress_bar
+from waldvision.parallel.remote import Workers
 
 _CHECKPOINT_SECONDS = 5.0
 #: The default threshold and the report rest on at most this many held-out images.
@@ -52,6 +54,7 @@ def train_detector(
     resume: bool = False,
     report: StrPath | None = None,
     progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Detector:
     """Train a WaldBoost detector. ``None`` leaves a setting to be chosen from the data.
 
@@ -89,6 +92,8 @@ def train_detector(
         Write an HTML report on the held-out images.
     progress : bool
         Show progress bars; by default, on a terminal.
+    executor : concurrent.futures.Executor
+        Mine negatives and scan the held-out images on its workers. The model is the same.
     """
     wishes = Wishes(
         window=window,
@@ -102,6 +107,7 @@ def train_detector(
         miss_rate=miss_rate,
         seed=seed,
     )
+    workers = Workers(executor)
     for path in filter(None, (checkpoint, report)):
         check_writable(path)
     if resume and checkpoint is None:
@@ -114,7 +120,9 @@ def train_detector(
 
     with progress_bar(progress, total=len(samples), desc="reading", unit="image") as bar:
         tasks, held_out = plan(samples, classes, wishes, bar.update)
-    run = TrainingRun(tasks, {"settings": settings, "trained_on": classes}, checkpoint, progress)
+    run = TrainingRun(
+        tasks, {"settings": settings, "trained_on": classes}, checkpoint, progress, workers
+    )
     try:
         run.train(earlier, seed)
         judged = held_out[:: len(held_out) // _MOST_JUDGED + 1]
@@ -151,7 +159,9 @@ class TrainingRun:
         info: dict[str, Any],
         checkpoint: StrPath | None,
         progress: bool | None,
+        workers: Workers,
     ) -> None:
+        self._workers = workers
         self._tasks, self._checkpoint, self._progress = tasks, checkpoint, progress
         self._info = {**info, "survivors": {}, "training": {}}
         self._cascades: dict[str, Cascade] = {}
@@ -162,7 +172,7 @@ class TrainingRun:
             self._cascades = {one.spec.label: one for one in cascades_of(earlier.to_bytes())}
             self._info |= {key: earlier.facts["info"][key] for key in ("survivors", "training")}
         saved = time.monotonic()
-        with progress_bar(self._progress, desc="training", unit="step") as bar:
+        with self._workers, progress_bar(self._progress, desc="training", unit="step") as bar:
             for index, task in enumerate(self._tasks):
                 label = task.recipe.spec.label
                 ended = self._info["training"].get(label, {}).get("stopped") not in (
@@ -176,6 +186,7 @@ class TrainingRun:
                     seed=seed,
                     earlier=self._cascades.get(label),
                     ended=ended,
+                    workers=self._workers,
                 )
                 later = sum(
                     other.recipe.steps(other.recipe.stages) for other in self._tasks[index + 1 :]
@@ -238,7 +249,9 @@ class TrainingRun:
 
     def judge(self, samples: Sequence[Sample], classes: Mapping[str, Sequence[str]]) -> Evaluation:
         """Set each class's default threshold by its results on held-out images."""
-        found = detect_all(self.detector(), samples, self._progress, threshold=-np.inf)
+        found = detect_all(
+            self.detector(), samples, self._progress, self._workers.executor, threshold=-np.inf
+        )
         evaluation = score_detections(found, samples, classes, {})
         for label, own in evaluation.classes.items():
             cascade = self._cascades[label]

@@ -17,6 +17,7 @@ from waldvision.detect.negatives import Mining
 from waldvision.detect.positives import Jitter
 from waldvision.detect.regression import box_ferns
 from waldvision.detect.windows import Examples, FernSearch, WindowSource
+from waldvision.parallel.remote import Workers
 
 #: Box regression learns from windows this much further off than the classifier's positives,
 #: since such windows survive too.
@@ -69,6 +70,7 @@ class CascadeTraining:
         seed: int = 0,
         earlier: Cascade | None = None,
         ended: bool = False,
+        workers: Workers | None = None,
     ) -> None:
         self.recipe = recipe
         self._earlier = earlier.stages[recipe.miss_rate] if earlier else []
@@ -85,6 +87,7 @@ class CascadeTraining:
             search=recipe.search,
             scale_step=recipe.scale_step,
             rng=np.random.default_rng([seed, len(self._earlier)] if earlier else seed),
+            workers=workers,
         )
         self._stages: dict[float, Sequence[Stage[Fern]]] = {}
         self._box_ferns: list[tuple[Fern, NDArray[np.int8]]] = []

@@ -13,6 +13,7 @@ from waldvision.data.images import Pixels
 from waldvision.detect.cascade import Cascade, Fern, ObjectClass, build_model
 from waldvision.detect.negatives import Miner, Mining, Scene
 from waldvision.detect.positives import Jitter, Objects
+from waldvision.parallel.remote import Workers
 
 #: Window pixels rendered in one call to the core, which Ctrl-C has to wait for.
 _CALL_PIXELS = 20_000_000
@@ -56,12 +57,13 @@ class WindowSource:
         search: FernSearch,
         scale_step: float,
         rng: np.random.Generator,
+        workers: Workers | None = None,
     ) -> None:
         self.spec, self.jitter, self.search = spec, jitter, search
         self.color = "chroma" in search.planes
         self._window = _core.Window(spec.window, self.color, search.planes)
         self._objects = training.objects, held_out.objects
-        self._miners = [Miner(part.scenes, mining, rng) for part in (training, held_out)]
+        self._miners = [Miner(part.scenes, mining, rng, workers) for part in (training, held_out)]
         self._scale_step, self._rng = scale_step, rng
 
     def model(self, stages: Sequence[Stage[Fern]]) -> _core.Model:

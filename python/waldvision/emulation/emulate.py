@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,9 @@ from waldvision.detect.evaluation import score_detections
 from waldvision.detect.holdout import best_threshold
 from waldvision.detect.planning import Task, Wishes, plan
 from waldvision.detect.train import TrainingRun
-from waldvision.emulation.teachers import Teacher
-from waldvision.parallel import progress_bar
+from waldvision.emulation.teachers import Question, Teacher
+from waldvision.parallel.progress import progress_bar
+from waldvision.parallel.remote import Workers
 
 #: One image in this many is held out.
 _HELD_OUT = 6
@@ -46,6 +49,7 @@ def emulate(
     miss_rate: float = 0.1,
     seed: int = 0,
     progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Detector:
     """Train a WaldBoost detector that imitates another (Šochman and Matas, 2007).
 
@@ -69,6 +73,9 @@ def emulate(
         faces, and leave 0 if they do, as for keypoints.
     scale_step : float
         The default ratio between the sizes that it tries.
+    executor : concurrent.futures.Executor
+        Ask the teacher and mine negatives on its workers. If those have several threads, the
+        teacher must be safe to share between them.
     window, min_size, max_size, mirror, color, stages, miss_rate, seed, progress
         As for :func:`train_detector`.
     """
@@ -88,22 +95,18 @@ def emulate(
         raise ValueError(f"count_ratio must be positive, not {count_ratio}")
     if not 1.01 <= scale_step <= 2:
         raise ValueError(f"scale_step must be from 1.01 to 2, not {scale_step}")
-    asked, unlabelled = Teacher(teacher, cache), read_backgrounds(images)
+    workers, asked = Workers(executor), Teacher(teacher, cache)
+    unlabelled = read_backgrounds(images)
     samples, seconds = [], {}
     lots = np.random.default_rng(seed).permutation(len(unlabelled)) % _HELD_OUT
-    with progress_bar(
-        progress, total=len(unlabelled), desc="asking the teacher", unit="image"
-    ) as bar:
-        for index, sample in enumerate(unlabelled):
-            boxes, taken = asked.answer(sample, str(sample.path or f"image {index}"))
-            samples.append(
-                replace(
-                    sample,
-                    boxes=boxes,
-                    labels=np.full(len(boxes), label),
-                    split="train" if lots[index] else "val",
-                )
-            )
+    bar = progress_bar(progress, total=len(unlabelled), desc="asking the teacher", unit="image")
+    with workers, bar:
+        # Without an executor, the teacher is asked from this thread alone.
+        ask = workers.mapper(asked.answer) if executor else partial(map, asked.answer)
+        answers = ask(Question(sample, index) for index, sample in enumerate(unlabelled))
+        for sample, lot, (boxes, taken) in zip(unlabelled, lots, answers, strict=True):
+            split, labels = "train" if lot else "val", np.full(len(boxes), label)
+            samples.append(replace(sample, boxes=boxes, labels=labels, split=split))
             seconds[samples[-1]] = taken
             bar.update()
     if (useful := sum(len(sample.boxes) > 0 for sample in samples)) < 2:
@@ -115,7 +118,11 @@ def emulate(
         (task,), held_out = plan(samples, {label: [label]}, wishes, bar.update)
     task = replace(task, recipe=replace(task.recipe, scale_step=scale_step))
     run = TrainingRun(
-        [_like_teacher(task, samples, jitter)], {"trained_on": {label: [label]}}, None, progress
+        [_like_teacher(task, samples, jitter)],
+        {"trained_on": {label: [label]}},
+        None,
+        progress,
+        workers,
     )
     run.train(None, seed)
     return _judged(

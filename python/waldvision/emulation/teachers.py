@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,20 @@ class Program:
         return rows
 
 
+class Question(NamedTuple):
+    """An image, and its number, by which an error names it if it is no file."""
+
+    sample: Sample
+    number: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.sample.nbytes
+
+    def absolute(self) -> "Question":
+        return Question(self.sample.absolute(), self.number)
+
+
 class Teacher:
     """``cache`` is a folder with a small file for each image, named by the image's pixels."""
 
@@ -69,13 +83,14 @@ class Teacher:
             raise TypeError(
                 "teacher must be a function from an image to boxes, a detector or a model's path"
             )
-        self._cache, self._trusted = None if cache is None else Path(cache), False
+        self._cache, self._trusted = None if cache is None else Path(cache).absolute(), False
         if self._cache:
             self._cache.mkdir(parents=True, exist_ok=True)
 
-    def answer(self, sample: Sample, name: str) -> tuple[Boxes, float]:
+    def answer(self, question: Question) -> tuple[Boxes, float]:
         """The boxes, and the seconds that they took."""
-        pixels = sample.read()
+        sample = question.sample
+        pixels, name = sample.read(), str(sample.path or f"image {question.number}")
         if not self._cache:
             return self._fresh(sample, pixels, name)
         key = hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).hexdigest()

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from waldvision import _core
 from waldvision.data.arrays import Floats
-from waldvision.parallel import ordered_map
+from waldvision.parallel.threads import ordered_map
 
 _CUTS = 255
 _SAMPLED_ROWS = 20_000

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -16,9 +16,10 @@ from waldvision.data.arrays import Floats, as_finite, as_whole
 from waldvision.data.files import StrPath
 from waldvision.data.images import ImageLike, Pixels, crop, read_image
 from waldvision.detect.detections import Detections
+from waldvision.detect.finder import Finder
 from waldvision.localize.scenes import Describer, FeatureFunction, Scene
 from waldvision.localize.scorer import Scorer, Shape
-from waldvision.parallel import ordered_map
+from waldvision.parallel.threads import ordered_map
 from waldvision.search.options import settings
 from waldvision.search.qualities import as_levels
 from waldvision.search.vocabulary import VisualWords
@@ -40,7 +41,7 @@ def _missing(_: Pixels) -> ArrayLike:
     )
 
 
-class Localizer(Archived):
+class Localizer(Archived, Finder):
     """Finds the boxes that an SVM scores highest. Immutable, and safe to share between threads.
 
     :func:`waldvision.train_localizer` makes one. A model of ``one_size``, which was trained on bare
@@ -133,19 +134,11 @@ class Localizer(Archived):
         )
         given = None if proposals is None else as_finite(proposals, "proposals", "N, 4") - corner
         scales = self._scales(pixels, least, step) if pixels.size else []
-        scenes = list(
-            ordered_map(
-                lambda scale: self._describer(pixels, scale), scales, None if len(scales) > 1 else 1
-            )
-        )
+        scenes = list(ordered_map(lambda scale: self._describer(pixels, scale), scales))
         found = self.detect_in(scenes, pixels.shape[1::-1], count, threshold, (least, most), given)
         return Detections(
             found.boxes + corner, found.scores, found.labels, found.windows, found.evaluations
         )
-
-    def detect_batch(self, images: Iterable[ImageLike], **options: Any) -> list[Detections]:
-        """:meth:`detect` on each image, in parallel."""
-        return list(ordered_map(lambda image: self.detect(image, **options), images))
 
     def weight_map(
         self, image: ImageLike, label: str | None = None, *, bgr: bool = False

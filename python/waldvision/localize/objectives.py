@@ -1,6 +1,7 @@
 """Two ways to learn a class's scorer from the same features."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -183,8 +184,10 @@ class BoxProblem:
 class Structured:
     """Trains on the task itself: the true box must beat every other by its loss."""
 
-    def __init__(self, encoding: Encoding, shape: Shape, seed: int) -> None:
-        self._encoding = encoding
+    def __init__(
+        self, encoding: Encoding, shape: Shape, seed: int, executor: Executor | None
+    ) -> None:
+        self._encoding, self._executor = encoding, executor
         self._svm = StructuredSVM(
             BoxProblem(encoding, shape.limits() or {}),
             tol=_TOLERANCE,
@@ -199,9 +202,9 @@ class Structured:
         pairs = [
             (one.scene, Label(box, one.spared)) for one in examples for box in [*one.objects, None]
         ]
-        return self._encoding.scorer(
-            self._svm.set_params(C=cap).fit(*zip(*pairs, strict=True)).coef_
-        )
+        scenes, truths = zip(*pairs, strict=True)
+        self._svm.set_params(C=cap).fit(scenes, truths, executor=self._executor)
+        return self._encoding.scorer(self._svm.coef_)
 
 
 class Binary:

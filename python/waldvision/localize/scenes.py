@@ -67,11 +67,15 @@ class WordScene(Scene):
             depth,
             span * step,
         )
+        self._step = step
         self.grid = -(-words.shape[1] // span), -(-words.shape[0] // span)
         rows, columns, _ = np.indices(words.shape, np.uint32) // np.uint32(span)
         self.placed = _core.Words(
             self.grid, np.stack([columns, rows, self._words], -1).reshape(-1, 3)
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WordScene, (self._words, self.depth, self._span, self._step)
 
     def pool(self, box: Box, levels: Grids) -> Floats:
         counts = []

@@ -1,7 +1,8 @@
 """``train_localizer``: labelled images in, localizer out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from waldvision.data.arrays import as_whole
 from waldvision.data.dataset import Dataset, LabelChoice, Sample
 from waldvision.data.files import StrPath, check_writable
 from waldvision.data.reading import as_dataset, read_backgrounds
+from waldvision.detect.detections import Detections
 from waldvision.detect.evaluation import score_detections
 from waldvision.detect.holdout import best_threshold, hold_out, without_test
 from waldvision.detect.material import is_crop
@@ -20,7 +22,8 @@ from waldvision.localize.localizer import Localizer, ObjectClass
 from waldvision.localize.objectives import Binary, Encoding, Structured
 from waldvision.localize.scenes import Describer, FeatureFunction, Scene, zoomed
 from waldvision.metrics import Evaluation
-from waldvision.parallel import ordered_map, progress_bar
+from waldvision.parallel.progress import progress_bar
+from waldvision.parallel.threads import ordered_map
 from waldvision.search.qualities import Levels, as_levels
 from waldvision.search.vocabulary import VisualWords
 
@@ -46,6 +49,7 @@ def train_localizer(
     seed: int = 0,
     report: StrPath | None = None,
     progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Localizer:
     """Train an SVM that scores boxes. It suits objects that bend or turn, a few to an image.
 
@@ -71,6 +75,8 @@ def train_localizer(
         The weight of the whole image's features against those of the box. Bare crops have none.
     mirror : bool
         Train on mirrored images too.
+    executor : concurrent.futures.Executor
+        Run the structured SVM's searches on its workers. The model is the same.
     """
     if objective not in ("structured", "binary") or kernel not in ("linear", "intersection"):
         raise ValueError(
@@ -89,6 +95,8 @@ def train_localizer(
         raise ValueError(
             f"context must not be negative and C must be positive, not {context} and {C}"
         )
+    if executor and objective == "binary":
+        raise ValueError("only the structured objective can use an executor")
     if report:
         check_writable(report)
     data = as_dataset(data)
@@ -131,85 +139,95 @@ def train_localizer(
         else 1
     )
     describer = Describer(features, zoom, span)
-    views = [
-        (one, flip)
-        for part in (training, held_out)
-        for flip in (False, True)[: 1 + mirror]
-        for one in part
-    ]
-    scenes = []
-    with progress_bar(progress, total=len(views), desc="describing", unit="image") as bar:
-        for scene in ordered_map(
-            lambda view: describer(view[0].read()[:, :: -1 if view[1] else 1].copy()), views
-        ):
-            scenes.append(scene)
-            bar.update()
-    if len(depths := {scene.depth for scene in scenes}) > 1:
-        raise ValueError(f"features must give one depth D for all images, not {sorted(depths)}")
-    first_held = len(training) * (1 + mirror)
-    labelled = [material.mirrored(one) if flip else one for one, flip in views]
-
-    def judge(chosen: Sequence[ObjectClass], end: int | None = None) -> Evaluation:
-        model, held = (
-            Localizer(describer, chosen, one_size=one_size, info=info),
-            slice(first_held, end),
-        )
-
-        def find(job: tuple[Scene, Sample]) -> Any:
-            return model.detect_in([job[0]], job[1].size, info["max_objects"], -np.inf)
-
-        found = ordered_map(find, zip(scenes[held], labelled[held], strict=True))
-        return score_detections(
-            found,
-            labelled[held],
-            {own.label: classes[own.label] for own in chosen},
-            {own.label: own.threshold for own in chosen},
-        )
-
-    validated, final, caps = [], [], {}
     with progress_bar(
-        progress, total=len(classes) * (2 if C else len(_CAPS) + 1), desc="training", unit="model"
+        progress, total=len(training + held_out), desc="describing", unit="image"
+    ) as bar:
+        parts = [_describe(part, describer, mirror, bar.update) for part in (training, held_out)]
+    if len(depths := {scene.depth for part in parts for scene, _ in part}) > 1:
+        raise ValueError(f"features must give one depth D for all images, not {sorted(depths)}")
+    judge = _Judge(describer, one_size, info, parts[1])
+
+    validated, final, caps, tried = [], [], {}, (C,) if C else _CAPS
+    with progress_bar(
+        progress, total=len(classes) * (len(tried) + 1), desc="training", unit="model"
     ) as bar:
         for name, members in classes.items():
-            examples = [
-                material.example(*pair, members) for pair in zip(scenes, labelled, strict=True)
-            ]
-            shape = material.choose_shape(examples[:first_held], one_size)
-            grids = (
-                [(1, 1)]
-                if kernel == "intersection"
-                else as_levels(
-                    material.default_levels(shape, one_size) if levels is None else levels
-                )
+            examples, held = ([material.example(*view, members) for view in part] for part in parts)
+            shape = material.choose_shape(examples, one_size)
+            if kernel == "intersection":
+                encoding = Encoding(examples, [(1, 1)], True, 0 if one_size else context)
+            else:
+                grids = material.default_levels(shape, one_size) if levels is None else levels
+                encoding = Encoding(examples, as_levels(grids), False, 0 if one_size else context)
+            trainer = (
+                Structured(encoding, shape, seed, executor)
+                if objective == "structured"
+                else Binary(encoding, shape, seed)
             )
-            encoding = Encoding(
-                examples[:first_held], grids, kernel == "intersection", 0 if one_size else context
-            )
-            trainer = (Structured if objective == "structured" else Binary)(encoding, shape, seed)
-            trials: list[tuple[float, float, ObjectClass]] = []
-            for cap in (C,) if C else _CAPS:
-                own = ObjectClass(name, trainer.fit(examples[:first_held], cap), shape)
-                result = judge([own])
-                trials.append(
-                    (
-                        result.average_precision,
-                        cap,
-                        replace(own, threshold=best_threshold(result, 0)),
-                    )
-                )
-                bar.update()
-                if max(trials, key=lambda trial: trial[0]) not in trials[-2:]:
-                    break
-            _, caps[name], best = max(trials, key=lambda trial: trial[0])
+            trials = (ObjectClass(name, trainer.fit(examples, cap), shape) for cap in tried)
+            index, best = judge.best_of(trials, bar.update)
+            caps[name] = tried[index]
             validated.append(best)
-            final.append(replace(best, scorer=trainer.fit(examples, caps[name])))
+            final.append(replace(best, scorer=trainer.fit(examples + held, caps[name])))
             bar.update()
-    evaluation = judge(validated, first_held + len(held_out))
-    info |= {
-        "C": caps,
-        "held_out": {name: own.summary() for name, own in evaluation.classes.items()},
-    }
+    evaluation = replace(judge, views=judge.views[: len(held_out)])(validated)
+    summaries = {name: own.summary() for name, own in evaluation.classes.items()}
+    info |= {"C": caps, "held_out": summaries}
     localizer = Localizer(describer, final, one_size=one_size, info=info)
     if report:
         write_report(report, localizer, evaluation, held_out, "Held-out images")
     return localizer
+
+
+def _describe(
+    samples: Sequence[Sample], describer: Describer, mirror: bool, tick: Callable[[], object]
+) -> list[tuple[Scene, Sample]]:
+    """Each image's scene and labels, and after them those of the mirrored images."""
+
+    def scenes(sample: Sample) -> list[Scene]:
+        pixels = sample.read()
+        return [describer(pixels[:, ::step].copy()) for step in (1, -1)[: 1 + mirror]]
+
+    plain, mirrored = [], []
+    for sample, own in zip(samples, ordered_map(scenes, samples), strict=True):
+        plain.append((own[0], sample))
+        mirrored += [(scene, material.mirrored(sample)) for scene in own[1:]]
+        tick()
+    return plain + mirrored
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Measures classes on held-out scenes."""
+
+    describer: Describer
+    one_size: bool
+    info: Mapping[str, Any]
+    views: Sequence[tuple[Scene, Sample]]
+
+    def __call__(self, classes: Sequence[ObjectClass]) -> Evaluation:
+        model = Localizer(self.describer, classes, one_size=self.one_size, info=self.info)
+
+        def find(view: tuple[Scene, Sample]) -> Detections:
+            return model.detect_in([view[0]], view[1].size, self.info["max_objects"], -np.inf)
+
+        return score_detections(
+            ordered_map(find, self.views),
+            [sample for _, sample in self.views],
+            {own.label: self.info["trained_on"][own.label] for own in classes},
+            {own.label: own.threshold for own in classes},
+        )
+
+    def best_of(
+        self, trials: Iterable[ObjectClass], tick: Callable[[], object]
+    ) -> tuple[int, ObjectClass]:
+        """The best one's number, and itself with a threshold. Two without a gain end the trials."""
+        precisions, judged = [], []
+        for own in trials:
+            result = self([own])
+            precisions.append(result.average_precision)
+            judged.append(replace(own, threshold=best_threshold(result, 0)))
+            tick()
+            if (best := int(np.argmax(precisions))) < len(judged) - 2:
+                break
+        return best, judged[best]

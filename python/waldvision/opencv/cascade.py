@@ -17,6 +17,7 @@ from waldvision.data.dataset import UNNAMED
 from waldvision.data.files import StrPath
 from waldvision.data.images import ImageLike, as_pixels, crop
 from waldvision.detect.detections import Detections
+from waldvision.detect.finder import Finder
 
 __all__ = [
     "CASCADE_DO_CANNY_PRUNING",
@@ -74,7 +75,7 @@ def _size(size: Size, name: str) -> list[int]:
     return [as_whole(side, name, -(2**31)) for side in size]
 
 
-class CascadeClassifier:
+class CascadeClassifier(Finder):
     """Runs a Haar or LBP cascade from an XML file, or from a file's contents.
 
     A file that cannot be used raises an error that names the cause. One classifier can serve many

@@ -13,7 +13,7 @@ from waldvision.boxes import Boxes
 from waldvision.data.archive import Archived, Contents
 from waldvision.data.arrays import Floats, as_finite, as_whole
 from waldvision.data.images import ImageLike
-from waldvision.parallel import ordered_map
+from waldvision.parallel.threads import ordered_map
 from waldvision.search.options import Options, Status, checked_status, settings
 from waldvision.search.vocabulary import VisualWords
 from waldvision.search.words import MAX_WORDS, Words, as_size

@@ -10,7 +10,7 @@ from waldvision import _core
 from waldvision.data.archive import Archived, Contents
 from waldvision.data.arrays import as_finite, as_numbers, as_whole
 from waldvision.data.images import ImageLike, as_pixels
-from waldvision.parallel import ordered_map
+from waldvision.parallel.threads import ordered_map
 from waldvision.search.words import MAX_WORDS, Words
 
 #: k-means sees this many descriptors for each word, within limits.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from waldvision.data.archive import Archived, Contents
 from waldvision.data.arrays import Floats, as_finite, as_whole
 from waldvision.data.images import ImageLike, read_image
-from waldvision.parallel import ordered_map
+from waldvision.parallel.threads import ordered_map
 from waldvision.search.vocabulary import VisualWords
 from waldvision.segment.connected import segment_connected
 from waldvision.segment.energy import Labelling

@@ -4,14 +4,17 @@ import inspect
 import math
 import warnings
 from collections.abc import Iterable
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from waldvision.data.arrays import as_whole
-from waldvision.parallel import progress_bar
+from waldvision.parallel.progress import progress_bar
+from waldvision.parallel.remote import Workers
 from waldvision.structured.kernels import KernelNSlack
-from waldvision.structured.oracle import Oracle, Problem, best_outputs
+from waldvision.structured.oracle import Examples, Oracle, Problem
 from waldvision.structured.solvers import FrankWolfe, NSlack, OneSlack, Solver
 
 _SOLVERS: dict[str, type[Solver]] = {
@@ -77,8 +80,11 @@ class StructuredSVM:
         )
         self.warm_start, self.progress, self.random_state = warm_start, progress, random_state
 
-    def fit(self, X: Iterable[Any], y: Iterable[Any]) -> Self:
-        """Train on inputs and their true outputs."""
+    def fit(self, X: Iterable[Any], y: Iterable[Any], *, executor: Executor | None = None) -> Self:
+        """Train on inputs and their true outputs.
+
+        An ``executor`` runs the passes of ``argmax`` on its workers, with the same result.
+        """
         xs, ys, most = _listed(X), _listed(y), as_whole(self.max_passes, "max_passes", 1)
         if len(xs) != len(ys) or not xs:
             raise ValueError(
@@ -92,33 +98,14 @@ class StructuredSVM:
             raise ValueError(
                 f"C must be positive and tol not negative, not {self.C} and {self.tol}"
             )
-        oracle = Oracle(self.problem, xs, ys)
-        solver = self._start(oracle)
-        best, objective, due = None, math.inf, 0.0
-        with progress_bar(self.progress, desc="structured SVM", unit="pass") as bar:
-            while True:
-                guess = solver.advance(oracle, self.tol * solver.dual())
-                passes = oracle.calls / len(oracle)
-                if guess <= self.tol * solver.dual() or passes >= most - 1:
-                    weights, measured = solver.measure(oracle)
-                    if measured < objective:
-                        best, objective = weights, measured
-                    due = passes
-                gap = objective - solver.dual()
-                bar.set_postfix(
-                    gap=f"{min(gap, guess or gap) / max(solver.dual(), 1e-300):.2g}", refresh=False
-                )
-                bar.update(oracle.calls // len(oracle) - bar.n)
-                if best is not None and (gap <= self.tol * objective + 1e-12 or due >= most - 1):
-                    break
+        with Workers(executor) as workers:
+            oracle = Oracle(self.problem, xs, ys, workers)
+            best, objective, gap = self._minimise(self._start(oracle), oracle, most)
         self.coef_: Any = best.copy() if isinstance(best, np.ndarray) else best
-        self.objective_, self.gap_, self.passes_ = (
-            objective,
-            max(gap, 0.0),
-            oracle.calls / len(oracle),
-        )
+        self.objective_, self.gap_ = objective, max(gap, 0.0)
+        self.passes_ = oracle.calls / len(oracle)
         inexact = gap < -1e-6 * abs(objective) - 1e-9
-        self.converged_ = not inexact and gap <= self.tol * objective + 1e-12
+        self.converged_ = not inexact and self._is_close(objective, gap)
         if inexact:
             message = (
                 "the objective is below its own lower bound, so argmax is not exact and the gap "
@@ -132,6 +119,27 @@ class StructuredSVM:
         if not self.converged_:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _is_close(self, objective: float, gap: float) -> bool:
+        return gap <= self.tol * objective + 1e-12
+
+    def _minimise(self, solver: Solver, oracle: Oracle, most: int) -> tuple[Any, float, float]:
+        """The best weights found, their objective and the duality gap."""
+        best, objective = None, math.inf
+        with progress_bar(self.progress, desc="structured SVM", unit="pass") as bar:
+            while True:
+                guess = solver.advance(oracle, self.tol * solver.dual())
+                last = oracle.calls / len(oracle) >= most - 1
+                if last or guess <= self.tol * solver.dual():
+                    weights, measured = solver.measure(oracle)
+                    if measured < objective:
+                        best, objective = weights, measured
+                gap = objective - solver.dual()
+                shown = min(gap, guess or gap) / max(solver.dual(), 1e-300)
+                bar.set_postfix(gap=f"{shown:.2g}", refresh=False)
+                bar.update(oracle.calls // len(oracle) - bar.n)
+                if last or (best is not None and self._is_close(objective, gap)):
+                    return best, objective, gap
 
     def _start(self, oracle: Oracle) -> Solver:
         if self.solver not in _SOLVERS:
@@ -164,11 +172,15 @@ class StructuredSVM:
             self._kept = solver, key
         return solver
 
-    def predict(self, X: Iterable[Any]) -> list[Any]:
+    def predict(self, X: Iterable[Any], *, executor: Executor | None = None) -> list[Any]:
+        """The best output for each input."""
         if not hasattr(self, "coef_"):
             raise ValueError("this StructuredSVM is not fitted yet; call fit first")
         xs = _listed(X)
-        return best_outputs(self.problem, self.coef_, xs, [None] * len(xs), range(len(xs)))
+        best = Examples(self.problem, xs, [None] * len(xs)).best_outputs
+        with Workers(executor) as workers:
+            remote = workers.install(partial(best, weights=self.coef_))
+            return list(remote.map(range(len(xs)))) if remote else best(range(len(xs)), self.coef_)
 
     def score(self, X: Iterable[Any], y: Iterable[Any]) -> float:
         """Minus the mean loss, so that higher is better."""

@@ -1,12 +1,12 @@
 //! OpenCV's cascades, and integral images.
 
-use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 use waldvision::Deadline;
 use waldvision::cascade::{self as core, Hit, Options};
 use waldvision::image::Integrals;
 
-use crate::convert::{OrRaise, Pixels, matrix, rows, view};
+use crate::convert::{Array2, OrRaise, Pixels, matrix, rows, view};
 use crate::interrupt;
 
 /// Boxes, counts and weights.
@@ -61,7 +61,7 @@ impl Cascade {
 
 #[pyfunction]
 pub fn group_rectangles<'py>(
-    boxes: PyReadonlyArray2<'py, i32>,
+    boxes: Array2<'py, i32>,
     min_neighbors: u32,
     eps: f64,
 ) -> PyResult<Hits<'py>> {

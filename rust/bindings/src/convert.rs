@@ -1,15 +1,53 @@
 //! Between NumPy arrays and the core's types.
 
+use std::ops::Deref;
+
 use numpy::ndarray::Dimension;
 use numpy::prelude::*;
-use numpy::{Element, PyArray2, PyReadonlyArray, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{Element, Ix1, Ix2, Ix3, Ix4, PyArray2, PyReadonlyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use waldvision::Rect;
 use waldvision::image::{ImageView, Layout};
 
+/// An argument that is row-major and aligned. One that is not, as arrays from a network buffer
+/// often are, is copied.
+pub struct Array<'py, T: Element, D: Dimension>(PyReadonlyArray<'py, T, D>);
+
+pub type Array1<'py, T> = Array<'py, T, Ix1>;
+pub type Array2<'py, T> = Array<'py, T, Ix2>;
+pub type Array3<'py, T> = Array<'py, T, Ix3>;
+pub type Array4<'py, T> = Array<'py, T, Ix4>;
+
+impl<'a, 'py, T: Element + 'a, D: Dimension + 'a> FromPyObject<'a, 'py> for Array<'py, T, D> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray<T, D> = object.extract()?;
+        if array.is_c_contiguous() && array.is_aligned() {
+            return Ok(Self(array));
+        }
+        object.call_method1("copy", ("C",))?.extract().map(Self)
+    }
+}
+
+impl<T: Element, D: Dimension> Array<'_, T, D> {
+    pub fn values(&self) -> &[T] {
+        // NumPy calls an empty array aligned wherever it points.
+        if self.0.is_empty() { &[] } else { self.0.as_slice().expect("checked on extraction") }
+    }
+}
+
+impl<'py, T: Element, D: Dimension> Deref for Array<'py, T, D> {
+    type Target = PyReadonlyArray<'py, T, D>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
 /// Pixels as (height, width, channels).
-pub type Pixels<'py> = PyReadonlyArray3<'py, u8>;
+pub type Pixels<'py> = Array3<'py, u8>;
 
 pub trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
@@ -21,24 +59,14 @@ impl<T, E: std::error::Error> OrRaise<T> for Result<T, E> {
     }
 }
 
-/// The values in row-major order. `as_slice` alone would accept Fortran order too.
-pub fn values<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
-    if !array.is_c_contiguous() {
-        return Err(PyValueError::new_err("the array must be C-contiguous"));
-    }
-    array.as_slice().or_raise()
-}
-
-pub fn rows<'a, T: Element, const N: usize>(
-    array: &'a PyReadonlyArray2<T>,
-) -> PyResult<&'a [[T; N]]> {
+pub fn rows<'a, T: Element, const N: usize>(array: &'a Array2<T>) -> PyResult<&'a [[T; N]]> {
     if array.shape()[1] != N {
         return Err(PyValueError::new_err(format!("the array must have {N} columns")));
     }
-    Ok(values(array)?.as_chunks().0)
+    Ok(array.values().as_chunks().0)
 }
 
-pub fn rects(array: &PyReadonlyArray2<f64>) -> PyResult<Vec<Rect>> {
+pub fn rects(array: &Array2<f64>) -> PyResult<Vec<Rect>> {
     Ok(rows::<_, 4>(array)?.iter().copied().map(Rect::from).collect())
 }
 
@@ -64,5 +92,5 @@ pub fn layout(channels: usize, bgr: bool) -> PyResult<Layout> {
 
 pub fn view<'a>(pixels: &'a Pixels, bgr: bool) -> PyResult<ImageView<'a>> {
     let shape = pixels.shape();
-    ImageView::new(values(pixels)?, shape[1], shape[0], layout(shape[2], bgr)?).or_raise()
+    ImageView::new(pixels.values(), shape[1], shape[0], layout(shape[2], bgr)?).or_raise()
 }

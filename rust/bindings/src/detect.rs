@@ -1,18 +1,18 @@
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use waldvision::detect::{self, Background, Cascade, Detections, Mining, Variant};
 
-use crate::convert::{OrRaise, Pixels, matrix, rects, rows, values, view};
+use crate::convert::{Array1, Array2, OrRaise, Pixels, matrix, rects, rows, view};
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Matrix<'py, T> = Bound<'py, PyArray2<T>>;
 /// Boxes, scores, classes, windows and evaluations.
 type Found<'py> = (Matrix<'py, f64>, Vector<'py, f64>, Vector<'py, i64>, u64, u64);
 /// Pixels, objects and ignored boxes.
-type Scene<'py> = (Pixels<'py>, PyReadonlyArray2<'py, f64>, PyReadonlyArray2<'py, f64>);
+type Scene<'py> = (Pixels<'py>, Array2<'py, f64>, Array2<'py, f64>);
 
 #[pyclass(frozen, module = "waldvision._core")]
 pub struct Options(detect::Options);
@@ -101,7 +101,7 @@ impl Model {
         py: Python<'py>,
         pixels: Pixels<'py>,
         bgr: bool,
-        boxes: PyReadonlyArray2<f64>,
+        boxes: Array2<f64>,
         index: usize,
     ) -> PyResult<Vector<'py, f64>> {
         let (image, boxes) = (view(&pixels, bgr)?, rects(&boxes)?);
@@ -112,11 +112,11 @@ impl Model {
     fn classify<'py>(
         &self,
         py: Python<'py>,
-        patches: PyReadonlyArray2<u8>,
+        patches: Array2<u8>,
         index: usize,
         miss_rate: Option<f64>,
     ) -> PyResult<(Vector<'py, bool>, Vector<'py, i16>)> {
-        let patches = values(&patches)?;
+        let patches = patches.values();
         let scores = py.detach(|| self.0.classify(patches, index, miss_rate)).or_raise()?;
         let survived = PyArray1::from_iter(py, scores.iter().map(Option::is_some));
         Ok((
@@ -132,13 +132,13 @@ impl Model {
         &self,
         py: Python<'py>,
         scenes: Vec<Scene<'py>>,
-        variants: PyReadonlyArray2<f64>,
-        seeds: PyReadonlyArray1<u64>,
+        variants: Array2<f64>,
+        seeds: Array1<u64>,
         keep: f64,
         limit: usize,
         overlap: f64,
     ) -> PyResult<(Vector<'py, u8>, Vector<'py, i16>, u64, u64)> {
-        let (variants, seeds) = (rows::<_, 8>(&variants)?, values(&seeds)?);
+        let (variants, seeds) = (rows::<_, 8>(&variants)?, seeds.values());
         if variants.len() != scenes.len() || seeds.len() != scenes.len() {
             return Err(PyValueError::new_err("each scene needs one variant and one seed"));
         }

@@ -2,20 +2,19 @@
 
 use numpy::ndarray::ArrayView2;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use waldvision::Deadline;
 use waldvision::geometry::{Fit, Matches, Matrix, Model, Status, fit_batch};
 use waldvision::ransac::{Options, Verification};
 
-use crate::convert::{rows, values};
+use crate::convert::{Array1, Array2, rows};
 use crate::interrupt;
 
-type Points<'py> = PyReadonlyArray2<'py, f64>;
+type Points<'py> = Array2<'py, f64>;
 /// Both images' points, the distances and the camera matrices.
-type Pair<'py> =
-    (Points<'py>, Points<'py>, Option<PyReadonlyArray1<'py, f64>>, Option<[Matrix; 2]>);
+type Pair<'py> = (Points<'py>, Points<'py>, Option<Array1<'py, f64>>, Option<[Matrix; 2]>);
 type Square<'py> = Option<Bound<'py, PyArray2<f64>>>;
 /// In the order of the fields of `waldvision.Fit`.
 type Fields<'py> = (
@@ -89,7 +88,7 @@ pub fn fit_pairs<'py>(
         Options { confidence, max_iterations, seed, verification, ..Options::new(threshold) };
     let mut jobs = Vec::new();
     for (first, second, distances, cameras) in &pairs {
-        let distances = distances.as_ref().map(values).transpose()?;
+        let distances = distances.as_ref().map(Array1::values);
         jobs.push((
             model(name, *cameras)?,
             Matches { first: rows(first)?, second: rows(second)?, distances },

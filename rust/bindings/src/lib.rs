@@ -48,6 +48,11 @@ fn set_num_threads(count: usize) -> PyResult<()> {
     threads::set_count(count).or_raise()
 }
 
+#[pyfunction]
+fn with_threads<'py>(most: usize, work: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    threads::limited(most, || work.call0())
+}
+
 #[pymodule]
 mod _core {
     #[pymodule_export]
@@ -79,7 +84,9 @@ mod _core {
     #[pymodule_export]
     use super::words::{Vocabulary, Words, dense_descriptors};
     #[pymodule_export]
-    use super::{cap_simd_level, num_threads, set_num_threads, simd_level, simd_levels};
+    use super::{
+        cap_simd_level, num_threads, set_num_threads, simd_level, simd_levels, with_threads,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
+use numpy::PyArray1;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use waldvision::search::{
@@ -11,7 +11,7 @@ use waldvision::search::{
 };
 use waldvision::{Deadline, Rect, threads};
 
-use crate::convert::{OrRaise, rects, rows, values};
+use crate::convert::{Array1, Array2, Array3, OrRaise, rects, rows};
 use crate::interrupt;
 use crate::words::Words;
 
@@ -63,13 +63,9 @@ pub struct Query(core::Query);
 #[pymethods]
 impl Query {
     #[new]
-    fn new(
-        histogram: PyReadonlyArray1<f64>,
-        chi_square: bool,
-        min_points: Option<f64>,
-    ) -> PyResult<Self> {
+    fn new(histogram: Array1<f64>, chi_square: bool, min_points: Option<f64>) -> PyResult<Self> {
         let measure = if chi_square { Measure::ChiSquare } else { Measure::Intersection };
-        Ok(Self(core::Query::new(values(&histogram)?, measure, min_points).or_raise()?))
+        Ok(Self(core::Query::new(histogram.values(), measure, min_points).or_raise()?))
     }
 }
 
@@ -79,7 +75,7 @@ pub struct Curves(core::Curves);
 #[pymethods]
 impl Curves {
     #[new]
-    fn new(scores: PyReadonlyArray2<f64>) -> PyResult<Self> {
+    fn new(scores: Array2<f64>) -> PyResult<Self> {
         Ok(Self(core::Curves::new(map(&scores)?).or_raise()?))
     }
 }
@@ -87,10 +83,10 @@ impl Curves {
 /// A quality function as Python describes it.
 #[derive(FromPyObject)]
 pub enum Spec<'py> {
-    Sum(PyReadonlyArray2<'py, f64>),
-    SingleSum(PyReadonlyArray2<'py, f32>),
-    Video(PyReadonlyArray3<'py, f64>),
-    Pyramid(Py<Words>, Vec<[u32; 2]>, PyReadonlyArray2<'py, f64>),
+    Sum(Array2<'py, f64>),
+    SingleSum(Array2<'py, f32>),
+    Video(Array3<'py, f64>),
+    Pyramid(Py<Words>, Vec<[u32; 2]>, Array2<'py, f64>),
     Histogram(Py<Words>, Py<Query>),
     Additive(Py<Words>, Py<Curves>),
     Callback([u32; 2], Py<PyAny>),
@@ -107,8 +103,8 @@ enum Job<'a> {
     Callback([u32; 2], &'a Py<PyAny>),
 }
 
-fn map<'a, T: Weight + numpy::Element>(array: &'a PyReadonlyArray2<T>) -> PyResult<Map<'a, T>> {
-    Map::new(values(array)?, array.shape()[1], array.shape()[0]).or_raise()
+fn map<'a, T: Weight + numpy::Element>(array: &'a Array2<T>) -> PyResult<Map<'a, T>> {
+    Map::new(array.values(), array.shape()[1], array.shape()[0]).or_raise()
 }
 
 impl Spec<'_> {
@@ -117,7 +113,7 @@ impl Spec<'_> {
             Self::Sum(weights) => Job::Sum(map(weights)?),
             Self::SingleSum(weights) => Job::SingleSum(map(weights)?),
             Self::Video(weights) => Job::Video(
-                values(weights)?,
+                weights.values(),
                 [weights.shape()[2], weights.shape()[1]],
                 weights.shape()[0],
             ),
@@ -241,7 +237,7 @@ impl Job<'_> {
 #[pyfunction]
 pub fn best_boxes(
     py: Python,
-    jobs: Vec<(Spec, Option<PyReadonlyArray2<f64>>)>,
+    jobs: Vec<(Spec, Option<Array2<f64>>)>,
     settings: &SearchOptions,
 ) -> PyResult<Vec<Vec<Fields>>> {
     let jobs = jobs
@@ -298,7 +294,7 @@ pub fn sliding_window(
 pub fn upper_bounds<'py>(
     py: Python<'py>,
     spec: Spec,
-    sets: PyReadonlyArray2<u32>,
+    sets: Array2<u32>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (job, sets) = (spec.job()?, rows::<_, 8>(&sets)?);
     let bound = |quality: &dyn Quality, row: &[u32; 8]| {

@@ -1,12 +1,12 @@
 //! Superpixels and cuts.
 
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 use waldvision::image::Raster;
 use waldvision::segment::{self as core, Network, PixelGraph};
 
-use crate::convert::{OrRaise, Pixels, matrix, rows, values, view};
+use crate::convert::{Array1, Array2, OrRaise, Pixels, matrix, rows, view};
 
 #[pyfunction]
 pub fn felzenszwalb<'py>(
@@ -27,23 +27,22 @@ pub fn felzenszwalb<'py>(
 
 #[pyfunction]
 pub fn best_labelling<'py>(
-    costs: PyReadonlyArray1<'py, f64>,
-    edges: PyReadonlyArray2<u32>,
-    weights: PyReadonlyArray1<f64>,
+    costs: Array1<'py, f64>,
+    edges: Array2<u32>,
+    weights: Array1<f64>,
 ) -> PyResult<Bound<'py, PyArray1<bool>>> {
-    let (py, costs, edges, weights) =
-        (costs.py(), values(&costs)?, rows(&edges)?, values(&weights)?);
+    let (py, costs, edges, weights) = (costs.py(), costs.values(), rows(&edges)?, weights.values());
     Ok(py.detach(|| Network::best_labelling(costs, edges, weights)).or_raise()?.into_pyarray(py))
 }
 
 #[pyfunction]
 pub fn separators(
     py: Python,
-    shares: PyReadonlyArray1<f64>,
-    edges: PyReadonlyArray2<u32>,
+    shares: Array1<f64>,
+    edges: Array2<u32>,
     ends: [usize; 2],
     limit: f64,
 ) -> PyResult<Vec<Vec<u32>>> {
-    let (shares, edges) = (values(&shares)?, rows(&edges)?);
+    let (shares, edges) = (shares.values(), rows(&edges)?);
     py.detach(|| core::separators(shares, edges, ends, limit)).or_raise()
 }

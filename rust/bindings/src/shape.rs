@@ -1,11 +1,10 @@
 //! The implicit shape model.
 
 use numpy::prelude::*;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray4};
 use pyo3::prelude::*;
 use waldvision::search::{self as core, Voter};
 
-use crate::convert::{OrRaise, rows, values};
+use crate::convert::{Array1, Array2, Array4, OrRaise, rows};
 use crate::interrupt;
 use crate::search::{SearchOptions, status};
 
@@ -18,18 +17,18 @@ type Fields = (Option<[u32; 3]>, f64, f64, &'static str, u64);
 #[pymethods]
 impl VoteMaps {
     #[new]
-    fn new(votes: PyReadonlyArray4<f32>, bin: [f32; 3]) -> PyResult<Self> {
+    fn new(votes: Array4<f32>, bin: [f32; 3]) -> PyResult<Self> {
         let shape = votes.shape();
         Ok(Self(
-            core::VoteMaps::new(values(&votes)?, [shape[3], shape[2], shape[1]], bin).or_raise()?,
+            core::VoteMaps::new(votes.values(), [shape[3], shape[2], shape[1]], bin).or_raise()?,
         ))
     }
 
     /// `places` holds x, y and log scale.
     fn search(
         &self,
-        places: PyReadonlyArray2<f32>,
-        words: PyReadonlyArray1<u32>,
+        places: Array2<f32>,
+        words: Array1<u32>,
         size: [u32; 2],
         step: u32,
         scales: Vec<f32>,
@@ -40,7 +39,7 @@ impl VoteMaps {
             log_scale,
             word,
         };
-        let voters: Vec<_> = rows(&places)?.iter().zip(values(&words)?).map(voter).collect();
+        let voters: Vec<_> = rows(&places)?.iter().zip(words.values()).map(voter).collect();
         let core::Options { min_score, budget, .. } = settings.options;
         let search = |cancelled: &(dyn Fn() -> bool + Sync)| {
             self.0.search(

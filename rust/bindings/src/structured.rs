@@ -1,12 +1,12 @@
 //! The hot loops of structured SVMs.
 
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 use waldvision::Deadline;
 use waldvision::structured::{self as core, Vector};
 
-use crate::convert::{OrRaise, values};
+use crate::convert::{Array1, Array2, OrRaise};
 use crate::interrupt;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -37,12 +37,12 @@ impl WorkingSet {
         &mut self,
         block: u32,
         loss: f64,
-        indices: Option<PyReadonlyArray1<u32>>,
-        features: PyReadonlyArray1<f64>,
+        indices: Option<Array1<u32>>,
+        features: Array1<f64>,
     ) -> PyResult<(f64, f64)> {
         let vector = Vector::new(
-            indices.as_ref().map(values).transpose()?,
-            values(&features)?,
+            indices.as_ref().map(Array1::values),
+            features.values(),
             self.0.weights().len(),
         );
         Ok(self.0.add(block as usize, loss, vector.or_raise()?))
@@ -58,11 +58,8 @@ impl WorkingSet {
         self.0.prune(patience);
     }
 
-    fn joint_plane<'py>(
-        &mut self,
-        weights: PyReadonlyArray1<'py, f64>,
-    ) -> PyResult<(f64, Floats<'py>)> {
-        let (py, weights) = (weights.py(), values(&weights)?);
+    fn joint_plane<'py>(&mut self, weights: Array1<'py, f64>) -> PyResult<(f64, Floats<'py>)> {
+        let (py, weights) = (weights.py(), weights.values());
         let (loss, features) = py.detach(|| self.0.joint_plane(weights)).or_raise()?;
         Ok((loss, features.into_pyarray(py)))
     }
@@ -70,15 +67,15 @@ impl WorkingSet {
 
 #[pyfunction]
 pub fn solve_with_gram<'py>(
-    gram: PyReadonlyArray2<'py, f64>,
-    losses: PyReadonlyArray1<f64>,
-    blocks: PyReadonlyArray1<u32>,
-    alphas: PyReadonlyArray1<f64>,
+    gram: Array2<'py, f64>,
+    losses: Array1<f64>,
+    blocks: Array1<u32>,
+    alphas: Array1<f64>,
     cap: f64,
     tolerance: f64,
 ) -> PyResult<Floats<'py>> {
-    let (py, mut alphas) = (gram.py(), values(&alphas)?.to_vec());
-    let (gram, losses, blocks) = (values(&gram)?, values(&losses)?, values(&blocks)?);
+    let (py, mut alphas) = (gram.py(), alphas.values().to_vec());
+    let (gram, losses, blocks) = (gram.values(), losses.values(), blocks.values());
     let solve = |cancelled: &(dyn Fn() -> bool + Sync)| {
         core::solve_with_gram(
             gram,
@@ -96,11 +93,11 @@ pub fn solve_with_gram<'py>(
 
 #[pyfunction]
 pub fn intersection_kernel<'py>(
-    first: PyReadonlyArray2<'py, f32>,
-    second: PyReadonlyArray2<f32>,
+    first: Array2<'py, f32>,
+    second: Array2<f32>,
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let (py, shape, width) = (first.py(), [first.shape()[0], second.shape()[0]], first.shape()[1]);
-    let (first, second) = (values(&first)?, values(&second)?);
+    let (first, second) = (first.values(), second.values());
     py.detach(|| core::intersection_kernel(first, second, width))
         .or_raise()?
         .into_pyarray(py)

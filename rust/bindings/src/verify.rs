@@ -1,11 +1,11 @@
 //! Correspondence verification.
 
-use numpy::{PyArray2, PyReadonlyArray2};
+use numpy::PyArray2;
 use pyo3::prelude::*;
 use waldvision::Deadline;
 use waldvision::verify::{Frame, Match, STATISTICS, Stage, Verdict, verify};
 
-use crate::convert::{OrRaise, Pixels, matrix, rows, view};
+use crate::convert::{Array2, OrRaise, Pixels, matrix, rows, view};
 use crate::interrupt;
 
 type Verdicts<'py> = (Bound<'py, PyArray2<f64>>, Vec<Bound<'py, PyArray2<f32>>>);
@@ -15,7 +15,7 @@ type Verdicts<'py> = (Bound<'py, PyArray2<f64>>, Vec<Bound<'py, PyArray2<f32>>>)
 #[pyfunction]
 pub fn verify_matches<'py>(
     images: [(Pixels<'py>, bool); 2],
-    matches: PyReadonlyArray2<'py, f64>,
+    matches: Array2<'py, f64>,
     stages: [([f64; STATISTICS], f64, f64); 4],
     regions: bool,
 ) -> PyResult<Verdicts<'py>> {

@@ -1,11 +1,11 @@
 //! Descriptors and visual words.
 
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyArray3, PyArray4, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyArray3, PyArray4};
 use pyo3::prelude::*;
 use waldvision::words::{self as core, Descriptors, Sampling};
 
-use crate::convert::{OrRaise, Pixels, matrix, rows, values, view};
+use crate::convert::{Array2, OrRaise, Pixels, matrix, rows, view};
 
 #[pyclass(frozen, module = "waldvision._core")]
 pub struct Words(pub core::Words);
@@ -14,7 +14,7 @@ pub struct Words(pub core::Words);
 impl Words {
     /// `features` holds x, y and word.
     #[new]
-    fn new(py: Python, size: [u32; 2], features: PyReadonlyArray2<u32>) -> PyResult<Self> {
+    fn new(py: Python, size: [u32; 2], features: Array2<u32>) -> PyResult<Self> {
         let features = rows(&features)?;
         Ok(Self(py.detach(|| core::Words::new(size, features)).or_raise()?))
     }
@@ -30,16 +30,16 @@ pub struct Vocabulary(core::Vocabulary);
 #[pymethods]
 impl Vocabulary {
     #[new]
-    fn new(centres: PyReadonlyArray2<f32>) -> PyResult<Self> {
-        Ok(Self(core::Vocabulary::new(values(&centres)?, centres.shape()[1]).or_raise()?))
+    fn new(centres: Array2<f32>) -> PyResult<Self> {
+        Ok(Self(core::Vocabulary::new(centres.values(), centres.shape()[1]).or_raise()?))
     }
 
     fn assign<'py>(
         &self,
         py: Python<'py>,
-        points: PyReadonlyArray2<f32>,
+        points: Array2<f32>,
     ) -> PyResult<Bound<'py, PyArray1<u32>>> {
-        let points = values(&points)?;
+        let points = points.values();
         Ok(py.detach(|| self.0.assign(points)).or_raise()?.into_pyarray(py))
     }
 

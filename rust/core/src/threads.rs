@@ -15,8 +15,8 @@ pub const MAX_THREADS: usize = 1024;
 static REQUESTED: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
-    /// Set while this thread shares a job with others, so that nested work stays on it.
-    static SHARING: Cell<bool> = const { Cell::new(false) };
+    /// Lowered while this thread shares a job with others, so that nested work adds no threads.
+    static LIMIT: Cell<usize> = const { Cell::new(MAX_THREADS) };
 }
 
 pub(crate) fn from_environment() -> Result<usize> {
@@ -35,6 +35,10 @@ pub(crate) fn from_environment() -> Result<usize> {
 
 /// How many threads one call may use: by default `WALDVISION_NUM_THREADS`, or else every core.
 pub fn count() -> usize {
+    process_count().min(LIMIT.get())
+}
+
+fn process_count() -> usize {
     match REQUESTED.load(Relaxed) {
         0 => from_environment().unwrap_or(1),
         count => count,
@@ -76,19 +80,17 @@ fn helpers(count: usize) -> Option<&'static ThreadPool> {
     }
 }
 
-struct Sharing;
-
-impl Sharing {
-    fn begin() -> Self {
-        SHARING.set(true);
-        Self
+/// Runs `work` with at most `most` threads for each call that it makes from this thread. It is for
+/// programs that keep the cores busy with threads of their own.
+pub fn limited<R>(most: usize, work: impl FnOnce() -> R) -> R {
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            LIMIT.set(self.0);
+        }
     }
-}
-
-impl Drop for Sharing {
-    fn drop(&mut self) {
-        SHARING.set(false);
-    }
+    let _restore = Restore(LIMIT.replace(most.clamp(1, LIMIT.get())));
+    work()
 }
 
 /// Runs `worker` on each thread; the workers draw from `jobs` until none is left. Which worker
@@ -97,16 +99,15 @@ pub(crate) fn share<J, R: Send>(
     mut jobs: impl ExactSizeIterator<Item = J> + Send,
     worker: impl Fn(&mut dyn Iterator<Item = J>) -> R + Sync,
 ) -> Vec<R> {
-    let threads = if SHARING.get() { 1 } else { count() };
-    let workers = threads.min(jobs.len());
+    let threads = process_count();
+    let workers = threads.min(LIMIT.get()).min(jobs.len());
     let Some(pool) = (workers > 1).then(|| helpers(threads - 1)).flatten() else {
         return vec![worker(&mut jobs)];
     };
     let jobs = Mutex::new(jobs);
     let work = || {
-        let _sharing = Sharing::begin();
         let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-        Some(worker(&mut std::iter::from_fn(next)))
+        Some(limited(1, || worker(&mut std::iter::from_fn(next))))
     };
     let mut results: Vec<Option<R>> = (0..workers).map(|_| None).collect();
     let (own, others) = results.split_at_mut(1);

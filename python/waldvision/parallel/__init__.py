@@ -1,0 +1,1 @@
+"""Long jobs: spreading them over threads or machines, and showing their progress."""
