@@ -81,7 +81,8 @@ def test_repeatability_maps_shapes_and_counts_only_the_shared_view():
 def test_hessian_laplace_repeats_under_rotation_and_converts_to_opencv():
     image = data.camera()
     found, turned = (
-        hessian_laplace(one)[:300] for one in (image, ndimage.rotate(image, 30, reshape=False))
+        hessian_laplace(one).select(slice(300))
+        for one in (image, ndimage.rotate(image, 30, reshape=False))
     )
     matrix = np.eye(3)
     matrix[:2, :2] = [[np.sqrt(0.75), 0.5], [-0.5, np.sqrt(0.75)]]
@@ -98,4 +99,4 @@ def test_hessian_laplace_repeats_under_rotation_and_converts_to_opencv():
 def test_the_bundled_emulators_follow_their_teachers(name, teacher, least, astronaut):
     exact = teacher(astronaut)
     found = wv.Detector.pretrained(name).detect(astronaut, clip=False, threshold=-np.inf)
-    assert agreement(exact, Keypoints.of(found)[: int(1.5 * len(exact))]) > least
+    assert agreement(exact, Keypoints.of(found).select(slice(int(1.5 * len(exact))))) > least

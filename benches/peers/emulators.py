@@ -74,14 +74,14 @@ def keypoints(root: Path, plot: Path | None) -> None:
             ranked = [Keypoints.of(emulator(image, threshold=-np.inf)) for image in images]
             found += [
                 [
-                    agreement(a, b[: int(1.5 * len(a))]),
+                    agreement(a, b.select(slice(int(1.5 * len(a))))),
                     agreement(a, default := emulator(image)),
                     len(default) / len(a),
                 ]
                 for a, b, image in zip(exact[::2], ranked[::2], images[::2], strict=True)
             ]
             equal = [
-                [one[: min(len(a), len(b))] for one in (a, b)]
+                [one.select(slice(min(len(a), len(b)))) for one in (a, b)]
                 for a, b in zip(exact, ranked, strict=True)
             ]
             maps = [np.loadtxt(root / f"geometry/oxford/{scene}/H1to{i}.txt") for i in range(2, 7)]

@@ -19,7 +19,7 @@ def middles(boxes: Boxes) -> NDArray[np.float64]:
 
 
 def areas(boxes: Boxes) -> NDArray[np.float64]:
-    return np.asarray(sides(boxes).prod(1))
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 
 
 def around(middles: NDArray[np.float64], sides: NDArray[np.float64]) -> Boxes:
@@ -29,7 +29,8 @@ def around(middles: NDArray[np.float64], sides: NDArray[np.float64]) -> Boxes:
 def shared_areas(a: Boxes, b: Boxes) -> NDArray[np.float64]:
     """For each of ``a``, a row with the area that it shares with each of ``b``."""
     inner = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    return np.asarray(inner.clip(0).prod(2))
+    np.maximum(inner, 0, out=inner)
+    return np.asarray(inner[..., 0] * inner[..., 1])
 
 
 def overlaps(a: Boxes, b: Boxes) -> NDArray[np.float64]:

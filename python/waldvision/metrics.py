@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waldvision.boxes import Boxes, areas, overlaps, shared_areas
+from waldvision.data.arrays import Floats
 
-Floats = NDArray[np.float64]
 #: Recall levels at which COCO samples the precision.
 _COCO_LEVELS = 101
 
@@ -56,20 +56,22 @@ def match_image(
     """
     order = np.argsort(-scores, kind="stable")
     boxes, scores = boxes[order], scores[order]
-    table = overlaps(boxes, truth)
     hits, found_at = np.zeros(len(boxes), bool), np.full(len(truth), -np.inf)
     claimed = np.zeros(len(truth), bool)
+    table = overlaps(boxes, truth) if len(boxes) and len(truth) else np.empty((0, 0))
     for row in np.flatnonzero((table >= overlap).any(1)):
         free = np.where(claimed, 0, table[row])
         if free.max() >= overlap:
             best = len(free) - 1 - free[::-1].argmax()
             hits[row], claimed[best], found_at[best] = True, True, scores[row]
-    excused = (shared_areas(boxes, ignored) >= overlap * areas(boxes)[:, None]).any(1)
+    if len(ignored):
+        excused = (shared_areas(boxes, ignored) >= overlap * areas(boxes)[:, None]).any(1)
+        boxes, scores, hits = (column[hits | ~excused] for column in (boxes, scores, hits))
 
     def marks(boxes: Boxes, scores: Floats, matched: NDArray[np.bool_]) -> Marks:
         return Marks(np.full(len(boxes), image), boxes, np.full(len(boxes), label), scores, matched)
 
-    return marks(boxes, scores, hits).select(hits | ~excused), marks(truth, found_at, claimed)
+    return marks(boxes, scores, hits), marks(truth, found_at, claimed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,6 +147,7 @@ class Evaluation:
         return float(self.recall[allowed].max(initial=0))
 
     def above_threshold(self, marks: Marks) -> NDArray[np.bool_]:
+        """Which of ``detections`` or ``objects`` count at the detector's own threshold."""
         least = [self.thresholds.get(label, -np.inf) for label in marks.labels.tolist()]
         return marks.scores > np.array(least)
 

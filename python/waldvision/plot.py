@@ -1,38 +1,42 @@
 """Pictures of results."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from waldvision.data.arrays import as_finite, as_points
 from waldvision.data.images import ImageLike, read_image
 from waldvision.detect.detections import Detections
 
-if TYPE_CHECKING:
-    from PIL import Image
+__all__ = ["draw_boxes", "draw_detections", "draw_matches", "draw_weights", "side_by_side"]
 
 _COLORS = ("#3ddc5a", "#ffd23f", "#4cc9f0", "#ff7ab6", "#ff9240", "#b69cff")
 
 
+def _canvas(image: ImageLike, bgr: bool) -> tuple[Image.Image, ImageDraw.ImageDraw, int]:
+    """A copy in RGB, a pen for it, and the width of line that suits it."""
+    picture = Image.fromarray(read_image(image, bgr=bgr)).convert("RGB")
+    return picture, ImageDraw.Draw(picture), max(2, round(max(picture.size) / 500))
+
+
+def _outline(pen: ImageDraw.ImageDraw, box: Sequence[float], color: str, line: int) -> None:
+    left, top, right, bottom = box
+    pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, color, line)
+
+
 def draw_detections(image: ImageLike, found: Detections, *, bgr: bool = False) -> Image.Image:
     """A copy of the image, in RGB, with each box and its label and score drawn on it."""
-    from PIL import Image, ImageDraw, ImageFont
-
-    picture = Image.fromarray(read_image(image, bgr=bgr)).convert("RGB")
-    pen = ImageDraw.Draw(picture)
-    line = max(2, round(max(picture.size) / 500))
+    picture, pen, line = _canvas(image, bgr)
     font = ImageFont.load_default(6 * line)
     rows = zip(found.boxes.tolist(), found.scores, found.labels.tolist(), strict=True)
     # The best go on top.
-    for (left, top, right, bottom), score, label in reversed(list(rows)):
+    for box, score, label in reversed(list(rows)):
         color = _COLORS[zlib.crc32(label.encode(errors="replace")) % len(_COLORS)]
-        pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, color, line)
-        caption, corner = f"{label} {score:.1f}", (left + 1, max(0, top - 7 * line))
+        _outline(pen, box, color, line)
+        caption, corner = f"{label} {score:.1f}", (box[0] + 1, max(0, box[1] - 7 * line))
         pen.text(corner, caption, color, font, stroke_width=1, stroke_fill="black")
     return picture
 
@@ -41,8 +45,6 @@ def draw_weights(
     weights: ArrayLike, image: ImageLike | None = None, *, bgr: bool = False
 ) -> Image.Image:
     """An (H, W) map, red where it is positive and blue where negative, stretched over the image."""
-    from PIL import Image
-
     values = as_finite(weights, "weights", "H, W", np.float32)
     under = (
         Image.new("L", values.shape[::-1], 255)
@@ -63,19 +65,14 @@ def draw_boxes(
     image: ImageLike, boxes: ArrayLike, *, color: str = _COLORS[0], bgr: bool = False
 ) -> Image.Image:
     """A copy of the image, in RGB, with the (N, 4) boxes drawn on it."""
-    from PIL import Image, ImageDraw
-
-    picture = Image.fromarray(read_image(image, bgr=bgr)).convert("RGB")
-    pen, line = ImageDraw.Draw(picture), max(2, round(max(picture.size) / 500))
-    for left, top, right, bottom in as_finite(boxes, "boxes", "N, 4").tolist():
-        pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, color, line)
+    picture, pen, line = _canvas(image, bgr)
+    for box in as_finite(boxes, "boxes", "N, 4").tolist():
+        _outline(pen, box, color, line)
     return picture
 
 
 def side_by_side(images: Sequence[ImageLike], height: int = 240) -> Image.Image:
     """The images in a row, all scaled to one height."""
-    from PIL import Image
-
     pictures = [Image.fromarray(read_image(image)).convert("RGB") for image in images]
     scaled = [
         one.resize((max(1, round(one.width * height / one.height)), height)) for one in pictures
@@ -106,8 +103,6 @@ def draw_matches(
     ``inliers`` is a mask such as ``Fit.inliers``. Of either kind at most ``most`` are drawn.
     ``regions`` are rows of x and y in both images, as from ``verify_matches``; they are tinted.
     """
-    from PIL import Image, ImageDraw, ImageFilter
-
     left, right = (Image.fromarray(read_image(image, bgr=bgr)) for image in (image1, image2))
     starts, ends = as_points(x1, "x1"), np.add(as_points(x2, "x2"), (left.width, 0))
     good = np.ones(len(starts), bool) if inliers is None else np.ravel(inliers).astype(bool)
@@ -119,12 +114,11 @@ def draw_matches(
     picture = Image.new("RGB", (left.width + right.width, max(left.height, right.height)))
     picture.paste(left)
     picture.paste(right, (left.width, 0))
-    tint = Image.new("L", picture.size)
-    for region in regions:
-        ImageDraw.Draw(tint).point(
-            np.add(region, (0, 0, left.width, 0)).round().ravel().tolist(), 90
-        )
-    picture.paste(_COLORS[1], mask=tint.filter(ImageFilter.MaxFilter(3)))
+    if len(regions):
+        tint = Image.new("L", picture.size)
+        points = np.vstack([np.add(region, (0, 0, left.width, 0)) for region in regions])
+        ImageDraw.Draw(tint).point(points.round().ravel().tolist(), 90)
+        picture.paste(_COLORS[1], mask=tint.filter(ImageFilter.MaxFilter(3)))
     pen, line = ImageDraw.Draw(picture), max(1, round(picture.width / 1500))
     for kind, color in ((False, "#ff4d4d"), (True, _COLORS[0])):
         matches = np.c_[starts, ends][good == kind]

@@ -12,6 +12,8 @@ from waldvision.boost.source import M, Samples, Scores, Source, Stage
 _REFILL_BELOW = 0.5
 #: After a refill that fell short, the next waits until the classifier has grown by this factor.
 _RETRY_GROWTH = 1.1
+#: A refill that brings under this share of the pool is dry, and the next waits for longer.
+_DRY_SHARE, _DRY_GROWTH = 0.005, 2.0
 
 
 class Pool(Generic[M]):
@@ -44,7 +46,8 @@ class Pool(Generic[M]):
             len(scores),
             undecided + len(scores) <= _REFILL_BELOW * self.size,
         )
-        self._retry_at = len(stages) * _RETRY_GROWTH + 1 if self.short else 0
+        growth = _DRY_GROWTH if len(scores) < _DRY_SHARE * self.size else _RETRY_GROWTH
+        self._retry_at = len(stages) * growth + 1 if self.short else 0
         if len(scores) == 0:
             return
         flags = np.ones(len(scores), bool)

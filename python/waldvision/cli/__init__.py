@@ -54,3 +54,6 @@ def _run(arguments: Sequence[str] | None) -> int:
     except (ImportError, OSError, ValueError) as error:
         say(error)
         return 1
+    except MemoryError as error:
+        say(f"not enough memory. {error}".strip())
+        return 1

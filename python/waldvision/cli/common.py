@@ -10,6 +10,7 @@ import click
 import waldvision
 from waldvision.detect.detector import Detector, pretrained_names
 from waldvision.detect.finder import Finder
+from waldvision.extras import needs_extra
 from waldvision.runtime import set_num_threads
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,12 +60,8 @@ def _use_threads(_: click.Context, __: click.Parameter, count: int | None) -> No
 def _connect(context: click.Context, _: click.Parameter, address: str | None) -> Any:
     if address is None:
         return None
-    try:
+    with needs_extra("dask", "--scheduler"):
         from distributed import Client
-    except ImportError:
-        raise ImportError(
-            '--scheduler needs Dask; install the dask extra, or `pip install "dask[distributed]"`'
-        ) from None
     connect: Any = Client
     try:
         client = context.with_resource(connect(address, set_as_default=False))

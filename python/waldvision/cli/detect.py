@@ -1,7 +1,7 @@
 """``waldvision detect``."""
 
-import hashlib
 import pickle
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
@@ -77,7 +77,7 @@ def detect(
         resume |= progress_path(output).exists() and any(output.iterdir())
     if draw:
         draw.mkdir(parents=True, exist_ok=True)
-    settings = {"model": hashlib.sha256(pickle.dumps(finder, 5)).hexdigest(), **options}
+    settings = {"model": zlib.crc32(pickle.dumps(finder, 5)), **options}
     with (
         kept_progress(output, settings, resume) if output and resumable else nullcontext() as kept,
         Workers(executor) as workers,

@@ -62,5 +62,9 @@ def evaluate(
     click.echo(json.dumps({**result.summary(), "classes": classes}, indent=2))
     if report:
         write_report(
-            report, detector, result, dataset, f"{Path(model).name} on {data[0].resolve().name}"
+            report,
+            detector,
+            result,
+            dataset,
+            title=f"{Path(model).name} on {data[0].resolve().name}",
         )

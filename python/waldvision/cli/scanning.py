@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import waldvision
 from waldvision.cli.inputs import Input
 from waldvision.cli.resume import Progress
 from waldvision.data.files import replacing
@@ -17,7 +18,6 @@ from waldvision.detect.export import Record
 from waldvision.detect.finder import Finder
 from waldvision.parallel.remote import Workers
 from waldvision.parallel.threads import ordered_map
-from waldvision.plot import draw_detections
 
 #: A file's records, and after them its error if it has one.
 Outcomes = Iterable[Record | Exception]
@@ -36,8 +36,10 @@ class Scanner:
             if entry.drawing:
                 entry.drawing.parent.mkdir(parents=True, exist_ok=True)
             yield from self._video(entry) if entry.is_video else self._image(entry)
-        except (OSError, ValueError) as error:
+        except (ImportError, OSError, ValueError) as error:
             yield error
+        except MemoryError:
+            yield MemoryError(f"{entry.path}: not enough memory for it")
 
     def _detect(self, entry: Input, pixels: Pixels, frame: int | None = None) -> Record:
         try:
@@ -51,13 +53,17 @@ class Scanner:
         yield (record := self._detect(entry, pixels))
         if entry.drawing:
             with replacing(entry.drawing) as temporary:
-                draw_detections(pixels, record.found).save(temporary, quality=90, compress_level=1)
+                waldvision.plot.draw_detections(pixels, record.found).save(
+                    temporary, quality=90, compress_level=1
+                )
 
     def _video(self, entry: Input) -> Iterator[Record]:
         def scan(numbered: tuple[int, Pixels]) -> tuple[Record, Pixels]:
             frame, pixels = numbered
             record = self._detect(entry, pixels, frame)
-            return record, np.asarray(draw_detections(pixels, record.found)) if append else pixels
+            return record, np.asarray(
+                waldvision.plot.draw_detections(pixels, record.found)
+            ) if append else pixels
 
         with ExitStack() as stack:
             append = entry.drawing and stack.enter_context(

@@ -8,13 +8,13 @@ from pathlib import Path
 import click
 import numpy as np
 
+import waldvision
 from waldvision import tracking
 from waldvision.cli.common import PATH, quiet_option, threads_option
 from waldvision.data.video import frame_rate, read_video, writing_video
 from waldvision.detect.detections import Detections
 from waldvision.detect.export import Record, format_for, write_records
 from waldvision.parallel.progress import progress_bar
-from waldvision.plot import draw_detections
 
 
 def _boxes(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> list[list[float]]:
@@ -58,9 +58,8 @@ def track(
     labels = np.arange(len(boxes)).astype(str)
 
     def records() -> Iterator[Record]:
-        with ExitStack() as stack:
+        with ExitStack() as stack, progress_bar(False if quiet else None, unit="frame") as bar:
             append = stack.enter_context(writing_video(draw, frame_rate(video))) if draw else None
-            bar = stack.enter_context(progress_bar(False if quiet else None, unit="frame"))
             frames, same = tee(read_video(video))
             for index, (pixels, targets) in enumerate(
                 zip(frames, tracking.track(same, boxes), strict=True)
@@ -72,7 +71,7 @@ def track(
                 )
                 found = every.select(np.array([not one.lost for one in targets]))
                 if append:
-                    append(np.asarray(draw_detections(pixels, found)))
+                    append(np.asarray(waldvision.plot.draw_detections(pixels, found)))
                 bar.update()
                 yield Record(video, (pixels.shape[1], pixels.shape[0]), found, index)
 

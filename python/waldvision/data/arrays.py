@@ -16,7 +16,8 @@ def as_real(values: ArrayLike, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
     if array.dtype.kind not in "fiub":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    if np.ma.is_masked(values):
+    # Importing numpy.ma takes longer than most calls.
+    if array is not values and isinstance(values, np.ndarray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries; fill them or leave them out")
     return array
 

@@ -58,8 +58,15 @@ class Sample:
 
     def of(self, classes: Sequence[str]) -> tuple[Boxes, Boxes]:
         """The boxes of some classes, and those to ignore when looking for them."""
-        ignored = np.isin(self.ignored_labels, [*classes, UNNAMED])
-        return self.boxes[np.isin(self.labels, classes)], self.ignored[ignored]
+        return (
+            self.boxes[_among(self.labels, classes)],
+            self.ignored[_among(self.ignored_labels, [*classes, UNNAMED])],
+        )
+
+
+def _among(labels: NDArray[np.str_], classes: Sequence[str]) -> NDArray[np.bool_]:
+    """For the few labels of one image, this is ten times as fast as ``np.isin``."""
+    return np.array([label in classes for label in labels.tolist()], bool)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -56,7 +57,7 @@ def read_image(image: ImageLike, *, bgr: bool = False) -> Pixels:
     pixels, bgr = as_pixels(image, bgr)
     if pixels.shape[2] == 1:
         return pixels[..., 0]
-    return np.ascontiguousarray(pixels[..., 2::-1] if bgr else pixels[..., :3])
+    return _packed(pixels[..., 2::-1] if bgr else pixels[..., :3])
 
 
 def as_pixels(image: ImageLike, bgr: bool = False) -> tuple[Pixels, bool]:
@@ -88,19 +89,61 @@ def crop(pixels: Pixels, region: Sequence[float] | None) -> tuple[Pixels, Floats
     return pixels[top:bottom, left:right], np.array([left, top, left, top], np.float64)
 
 
+def zoomed(pixels: Pixels, zoom: float) -> Pixels:
+    """Scaled by ``zoom``, to sides of whole pixels."""
+    from PIL import Image
+
+    size = np.maximum(np.multiply(pixels.shape[1::-1], zoom).round(), 1)
+    if size.prod() > _core.MAX_PIXELS:
+        raise ValueError(
+            f"the image would be enlarged to over {_core.MAX_PIXELS} pixels; raise min_size"
+        )
+    if (size == pixels.shape[1::-1]).all():
+        return pixels
+    return np.asarray(
+        Image.fromarray(pixels).resize(size.astype(int).tolist(), Image.Resampling.BILINEAR)
+    )
+
+
+class _OwnLimit:
+    """While any file is open, our limit on pixels replaces Pillow's default, which a phone's photo
+    can exceed. A limit that the user has set stays."""
+
+    _PILLOWS = 2**30 // 4 // 3
+
+    def __init__(self) -> None:
+        self._lock, self._open = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        self._count(1, self._PILLOWS, _core.MAX_PIXELS)
+
+    def __exit__(self, *_: object) -> None:
+        self._count(-1, _core.MAX_PIXELS, self._PILLOWS)
+
+    def _count(self, change: int, old: int, new: int) -> None:
+        from PIL import Image
+
+        with self._lock:
+            self._open += change
+            if self._open == max(change, 0) and old == Image.MAX_IMAGE_PIXELS:
+                Image.MAX_IMAGE_PIXELS = new
+
+
+_OWN_LIMIT = _OwnLimit()
+
+
 @contextmanager
 def open_image(path: StrPath) -> Iterator[Image.Image]:
     """Open a file with Pillow; whatever goes wrong with it inside the block names the file."""
     from PIL import Image, UnidentifiedImageError
 
     try:
-        with Image.open(path) as image:
+        with _OWN_LIMIT, Image.open(path) as image:
+            if image.width * image.height > _core.MAX_PIXELS:
+                raise Image.DecompressionBombError(f"{image.size} is over {_core.MAX_PIXELS}")
             yield image
-    except Image.DecompressionBombError as error:
-        raise ValueError(
-            f"{path}: over the limit of {2 * (Image.MAX_IMAGE_PIXELS or 0)} pixels for files; "
-            "if you trust it, raise PIL.Image.MAX_IMAGE_PIXELS"
-        ) from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ValueError(f"{path}: over the limit on pixels; cut it into parts ({error})") from None
     except UnidentifiedImageError as error:
         raise OSError(f"{path}: not an image, or in a format that Pillow cannot read") from error
     except MemoryError:
@@ -144,7 +187,7 @@ def _check_size(width: int, height: int, name: str) -> None:
 
 
 def _decode(image: Image.Image, name: str) -> NDArray[Any]:
-    from PIL import ExifTags, ImageOps
+    from PIL import ExifTags
 
     _check_size(*image.size, name)
     filename = getattr(image, "filename", "")
@@ -155,6 +198,8 @@ def _decode(image: Image.Image, name: str) -> NDArray[Any]:
     finally:
         vars(image)["filename"] = filename
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        from PIL import ImageOps
+
         image = ImageOps.exif_transpose(image)
     if image.mode in ("1", "LA"):
         image = image.convert("L")
@@ -179,7 +224,18 @@ def _from_array(array: NDArray[Any], bgr: bool, name: str) -> tuple[Pixels, bool
         array, bgr = array[..., ::-1], not bgr
     if array.dtype != np.uint8:
         array = _to_8_bits(array[..., :3], name)
-    return np.ascontiguousarray(array), bgr
+    return _packed(array), bgr
+
+
+def _packed(pixels: Pixels) -> Pixels:
+    if pixels.strides[1:] == (pixels.shape[2], 1) or pixels.shape[2] == 1:
+        return np.ascontiguousarray(pixels)
+    # NumPy would run its inner loop over the three channels of each pixel.
+    packed = np.empty(pixels.shape, np.uint8)
+    for top in range(0, len(pixels), 64):
+        for channel in range(pixels.shape[2]):
+            packed[top : top + 64, :, channel] = pixels[top : top + 64, :, channel]
+    return packed
 
 
 def _to_8_bits(array: NDArray[Any], name: str) -> Pixels:

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -146,10 +146,11 @@ class _Layout:
         self._given = list(files_in(self._folder, _SUFFIXES)) if self._whole else [path]
         if path.is_dir() and not self._given:
             root = _root_of_images(path)
-        self.finder = ImageFinder(root)
+        self.finder, given = ImageFinder(root), os.path.normpath(self._folder)
+        self._holds = cache(lambda folder: Path(os.path.normpath(folder)).is_relative_to(given))
 
     def is_given(self, path: Path) -> bool:
-        return Path(os.path.normpath(path)).is_relative_to(os.path.normpath(self._folder))
+        return self._holds(os.path.split(path)[0])
 
     @cached_property
     def _nearby(self) -> list[Path]:
@@ -172,14 +173,16 @@ class _Layout:
     def _with(self, *suffixes: str) -> list[Path]:
         return [path for path in self._given if path.suffix.lower() in suffixes]
 
-    def _folders(self, path: Path) -> tuple[str, ...]:
-        parts = path.parent.parts[len(self.finder.root.parts) :]
+    def _folders(self, folder: Path) -> tuple[str, ...]:
+        parts = folder.parts[len(self.finder.root.parts) :]
         # The folder that was given can name a split itself, but only by a bare word.
         own = self.finder.root.resolve().name
         return (own, *parts) if split_name(own) in splits_in([own]) else parts
 
     def _whole_files(self, paths: Iterable[Path], read: Reader) -> list[_Source]:
-        return [_Source(p, read, splits_in([*self._folders(p), p.stem]), False) for p in paths]
+        return [
+            _Source(p, read, splits_in([*self._folders(p.parent), p.stem]), False) for p in paths
+        ]
 
     def _single_files(
         self, paths: Sequence[Path], read: Reader, named: Sequence[tuple[str, Path]] = ()
@@ -190,10 +193,15 @@ class _Layout:
         listed = SplitLists(lists + [(name, path) for name, path in named if path.is_file()])
         folders = [(name, path.resolve()) for name, path in named if path.is_dir()]
 
+        @cache
+        def by_folder(folder: Path) -> tuple[frozenset[str], frozenset[str]]:
+            real = folder.resolve()
+            configured = frozenset(name for name, top in folders if real.is_relative_to(top))
+            return configured, splits_in(self._folders(folder))
+
         def splits(path: Path) -> frozenset[str]:
-            parent = path.parent.resolve()
-            configured = frozenset(name for name, top in folders if parent.is_relative_to(top))
-            return configured or listed.of(path) or splits_in(self._folders(path))
+            configured, by_name = by_folder(path.parent)
+            return configured or listed.of(path) or by_name
 
         return [_Source(path, read, splits(path), True) for path in paths]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from waldvision.data.files import StrPath, replacing
 from waldvision.data.images import Pixels
+from waldvision.extras import needs_extra
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"}
@@ -19,10 +20,8 @@ _USUAL_RATE = Fraction(25)
 
 @contextmanager
 def _container(path: StrPath, mode: str, name: StrPath) -> Iterator[Any]:
-    try:
+    with needs_extra("video", f"{name}: a video"):
         import av
-    except ImportError:
-        raise OSError(f"{name}: videos need PyAV; install it with `pip install av`") from None
     open_container: Any = av.open
     try:
         # A playlist saved under a video's name must not make FFmpeg fetch anything.

@@ -23,7 +23,7 @@ def evaluate(
     *,
     label: LabelChoice = None,
     overlap: float = 0.5,
-    progress: bool | None = False,
+    progress: bool | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -37,7 +37,7 @@ def evaluate(
     overlap : float
         The intersection over union from which a detection is correct.
     progress : bool or None
-        Show a progress bar; ``None`` does so on a terminal.
+        Show a progress bar; by default, on a terminal.
     executor : concurrent.futures.Executor
         Detect on its workers.
     **options
@@ -83,9 +83,16 @@ def score_detections(
     parts = []
     for index, (detections, sample) in enumerate(zip(found, samples, strict=True)):
         for name, members in classes.items():
-            own = detections.select(detections.labels == name)
+            own = detections.labels == name
             parts.append(
-                match_image(index, name, own.boxes, own.scores, *sample.of(members), overlap)
+                match_image(
+                    index,
+                    name,
+                    detections.boxes[own],
+                    detections.scores[own],
+                    *sample.of(members),
+                    overlap,
+                )
             )
     marks, objects = (Marks.joined(column) for column in zip(*parts, strict=True))
     return Evaluation(len(samples), marks, objects, thresholds, overlap)

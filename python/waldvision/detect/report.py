@@ -34,9 +34,14 @@ figure { margin: 0; width: 150px } figcaption { font-size: 12px; color: #556 }
 
 
 def write_report(
-    path: StrPath, detector: Finder, evaluation: Evaluation, samples: Sequence[Sample], title: str
+    path: StrPath,
+    detector: Finder,
+    evaluation: Evaluation,
+    data: Sequence[Sample],
+    *,
+    title: str = "Evaluation",
 ) -> None:
-    """Write the curves, stages and worst mistakes of an ``evaluate`` on ``samples`` as HTML."""
+    """Write the curves, stages and worst mistakes of an ``evaluate`` on ``data`` as HTML."""
     classes, facts = evaluation.classes, detector.facts
     header = ["class", *(name.replace("_", " ") for name in evaluation.summary())]
     rows = [[label, *own.summary().values()] for label, own in classes.items()]
@@ -55,7 +60,7 @@ def write_report(
         parts.append(f'<h2>{escape(label)}</h2><div class="row">{"".join(charts)}</div>')
         if record := facts["info"].get("training", {}).get(label):
             parts.append(f"<p>Training stopped: {escape(str(record.get('stopped')))}.</p>")
-        parts += _mistakes(own, samples)
+        parts += _mistakes(own, data)
     page = (
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'

@@ -135,7 +135,7 @@ def train_detector(
         return detector
     detector = run.detector()
     if report:
-        write_report(report, detector, evaluation, judged, "Held-out images")
+        write_report(report, detector, evaluation, judged, title="Held-out images")
     for task in tasks:
         if task.misfits:
             message = (

@@ -1,11 +1,9 @@
 """Binary classifiers for tables, in the manner of scikit-learn."""
 
-try:
+from waldvision.extras import needs_extra
+
+with needs_extra("estimators", "waldvision.estimators"):
     import sklearn  # noqa: F401
-except ImportError:
-    raise ImportError(
-        'waldvision.estimators needs scikit-learn: pip install ".[estimators]"'
-    ) from None
 
 from waldvision.estimators.adaboost import AdaBoostClassifier
 from waldvision.estimators.sequential import (

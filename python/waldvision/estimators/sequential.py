@@ -200,17 +200,19 @@ class WaldBoostClassifier(BinaryClassifier):
                     cost[rows] += self.costs_[feature]
                 return np.asarray(known[feature][rows])
 
-            for stage in node.stages:
+            sums, before = scores[rows], rounds[rows[0]] if len(rows) else 0
+            for done, stage in enumerate(node.stages, before + 1):
                 if not len(rows):
                     return
                 above = values(stage.measurement.feature) > stage.measurement.threshold
-                scores[rows] = sums = scores[rows] + np.where(above, *stage.outputs[::-1])
-                rounds[rows] += 1
-                signs[rows], early[rows] = (
-                    sums >= stage.accept,
-                    (sums >= stage.accept) | (sums <= stage.reject),
-                )
-                rows, above = rows[~early[rows]], above[~early[rows]]
+                sums += stage.outputs.take(above)
+                # Rows are written back only as they leave.
+                if (decided := (sums >= stage.accept) | (sums <= stage.reject)).any():
+                    leaving, final = rows[decided], sums[decided]
+                    scores[leaving], signs[leaving] = final, final >= stage.accept
+                    rounds[leaving], early[leaving] = done, True
+                    rows, sums, above = rows[~decided], sums[~decided], above[~decided]
+            scores[rows], rounds[rows] = sums, before + len(node.stages)
             for side, child in enumerate(node.children):
                 walk(child, rows[above == side], dict(known))
             if len(rows) and not node.children:

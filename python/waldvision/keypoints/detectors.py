@@ -10,6 +10,7 @@ from waldvision.boxes import Boxes, areas, around, middles
 from waldvision.data.arrays import Floats
 from waldvision.data.images import ImageLike, as_pixels
 from waldvision.detect.detections import Detections
+from waldvision.extras import needs_extra
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Keypoints:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, which: Any) -> Self:
+    def select(self, which: Any) -> Self:
         """Those picked by a slice, a mask or indices."""
         return type(self)(self.points[which], self.scores[which])
 
@@ -39,7 +40,8 @@ class Keypoints:
 
     def to_opencv(self) -> list[Any]:
         """As ``cv2.KeyPoint``, whose size is the diameter. This needs OpenCV."""
-        import cv2
+        with needs_extra("match", "to_opencv"):
+            import cv2
 
         rows = np.c_[self.points, self.scores].tolist()
         return [cv2.KeyPoint(x, y, 2 * radius, response=score) for x, y, radius, score in rows]

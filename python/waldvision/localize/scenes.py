@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from waldvision import _core
 from waldvision.boxes import Boxes
 from waldvision.data.arrays import Floats, as_finite
-from waldvision.data.images import Pixels
+from waldvision.data.images import Pixels, zoomed
 from waldvision.search.qualities import Box
 from waldvision.search.vocabulary import VisualWords
 
@@ -148,18 +148,3 @@ class Describer:
             return MapScene(self.features(scaled), size)
         step = self.features.step * np.divide(size, scaled.shape[1::-1])
         return WordScene(self.features.word_map(scaled), len(self.features), self.span, step)
-
-
-def zoomed(pixels: Pixels, zoom: float) -> Pixels:
-    from PIL import Image
-
-    size = np.maximum(np.multiply(pixels.shape[1::-1], zoom).round(), 1)
-    if size.prod() > _core.MAX_PIXELS:
-        raise ValueError(
-            f"the image would be enlarged to over {_core.MAX_PIXELS} pixels; raise min_size"
-        )
-    if (size == pixels.shape[1::-1]).all():
-        return pixels
-    return np.asarray(
-        Image.fromarray(pixels).resize(size.astype(int).tolist(), Image.Resampling.BILINEAR)
-    )

@@ -11,6 +11,7 @@ from waldvision.boxes import sides
 from waldvision.data.arrays import as_whole
 from waldvision.data.dataset import Dataset, LabelChoice, Sample
 from waldvision.data.files import StrPath, check_writable
+from waldvision.data.images import zoomed
 from waldvision.data.reading import as_dataset, read_backgrounds
 from waldvision.detect.detections import Detections
 from waldvision.detect.evaluation import score_detections
@@ -20,7 +21,7 @@ from waldvision.detect.report import write_report
 from waldvision.localize import material
 from waldvision.localize.localizer import Localizer, ObjectClass
 from waldvision.localize.objectives import Binary, Encoding, Structured
-from waldvision.localize.scenes import Describer, FeatureFunction, Scene, zoomed
+from waldvision.localize.scenes import Describer, FeatureFunction, Scene
 from waldvision.metrics import Evaluation
 from waldvision.parallel.progress import progress_bar
 from waldvision.parallel.threads import ordered_map
@@ -175,7 +176,7 @@ def train_localizer(
     info |= {"C": caps, "held_out": summaries}
     localizer = Localizer(describer, final, one_size=one_size, info=info)
     if report:
-        write_report(report, localizer, evaluation, held_out, "Held-out images")
+        write_report(report, localizer, evaluation, held_out, title="Held-out images")
     return localizer
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from waldvision.data.arrays import Floats, as_whole
 from waldvision.data.images import ImageLike, read_image
+from waldvision.extras import needs_extra
 from waldvision.geometry.fit import THRESHOLDS, Fit, find_batch
 from waldvision.matching.matches import Matches, keypoint_rows
 from waldvision.matching.verifier import Verification, verify_matches
@@ -27,10 +28,8 @@ class ImageMatch:
 
 
 def _sift(image: ImageLike, count: int, bgr: bool) -> tuple[Floats, Any]:
-    try:
+    with needs_extra("match", "finding keypoints"):
         import cv2
-    except ImportError:
-        raise ImportError('finding keypoints needs OpenCV: pip install ".[match]"') from None
 
     small = pixels = read_image(image, bgr=bgr)
     if (zoom := np.sqrt(_SIFT_PIXELS / np.prod(pixels.shape[:2]))) < 1:

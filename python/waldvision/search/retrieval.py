@@ -103,7 +103,7 @@ class ImageIndex(Archived):
                 str(name),
                 words.size,
                 cell,
-                words.on_grid(cell),
+                words._on_grid(cell),
                 int(words.words.max(initial=0)) + 1,
             )
 

@@ -120,11 +120,11 @@ class Words:
             self.words if box is None else self.words[self.inside(box)], minlength=length
         )
 
-    def on_grid(self, cell: int) -> _core.Words:
+    def _on_grid(self, cell: int) -> _core.Words:
         """For a search in which a box's edges are multiples of ``cell`` pixels."""
         rows = np.c_[pixels_of(self.points, self.size) // cell, self.words].astype(np.uint32)
         return _core.Words([-(-side // cell) for side in self.size], rows)
 
     @cached_property
     def _placed(self) -> _core.Words:
-        return self.on_grid(1)
+        return self._on_grid(1)

@@ -1,6 +1,7 @@
 """A binary conditional random field on superpixels, learnt by the structured SVM."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -115,11 +116,12 @@ def train_segmenter(
     C: float | None = None,
     seed: int = 0,
     progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Segmenter:
     """Learn from images and their masks, in which values from half the maximum up are the object.
 
     ``superpixels`` is about how many to make, or an (H, W) array of your own for each image. ``C``
-    is by default chosen on a quarter of the images.
+    is by default chosen on a quarter of the images. An ``executor`` runs the graph cuts.
     """
     images, masks = list(images), list(masks)
     count, own = (
@@ -163,8 +165,10 @@ def train_segmenter(
     if C is None:
         used = len(xs) - max(1, len(xs) // 4)
         scores = {
-            cap: svm.set_params(C=cap / used).fit(xs[:used], ys[:used]).score(xs[used:], ys[used:])
+            cap: svm.set_params(C=cap / used)
+            .fit(xs[:used], ys[:used], executor=executor)
+            .score(xs[used:], ys[used:])
             for cap in _CAPS
         }
         C = max(scores, key=scores.__getitem__) / used
-    return Segmenter(words, svm.set_params(C=C).fit(xs, ys).coef_, count)
+    return Segmenter(words, svm.set_params(C=C).fit(xs, ys, executor=executor).coef_, count)

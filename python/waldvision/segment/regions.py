@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision.data.arrays import Floats, as_real
-from waldvision.data.images import Pixels
+from waldvision.data.images import Pixels, zoomed
 from waldvision.search.vocabulary import VisualWords
 from waldvision.segment.energy import Energy
 from waldvision.segment.superpixels import adjacency, felzenszwalb
@@ -22,14 +22,8 @@ EDGE_FEATURES = 1 + len(_LIKENESSES)
 
 
 def working_image(pixels: Pixels) -> Pixels:
-    from PIL import Image
-
-    size = np.maximum(np.multiply(pixels.shape[1::-1], _SIDE / max(pixels.shape[:2])).round(), 1)
-    return np.asarray(
-        Image.fromarray(pixels)
-        .convert("RGB")
-        .resize(size.astype(int).tolist(), Image.Resampling.BILINEAR)
-    )
+    small = np.atleast_3d(zoomed(pixels, _SIDE / max(pixels.shape[:2])))
+    return np.broadcast_to(small, (*small.shape[:2], 3))
 
 
 def resampled(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -38,7 +32,7 @@ def resampled(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for old, new in zip(values.shape[:2], shape[:2], strict=True)
     )
-    return np.asarray(values[rows[:, None], columns])
+    return np.asarray(values.take(rows, 0).take(columns, 1))
 
 
 @dataclass(frozen=True, eq=False)

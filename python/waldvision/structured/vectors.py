@@ -1,5 +1,6 @@
 """Feature vectors that stay sparse if they came sparse."""
 
+import math
 import zlib
 from typing import Any, NamedTuple, Self
 
@@ -27,7 +28,7 @@ class Vector(NamedTuple):
             raise ValueError(f"joint_feature must return a vector, not shape {array.shape}")
         # A copy, since the problem may fill the same array again.
         values = np.array(array.data if sparse else array, np.float64)
-        if not np.isfinite(values @ values):
+        if not math.isfinite(values.dot(values)):
             raise ValueError("joint_feature returned NaN, infinity or values near it")
         if not sparse:
             return cls(None, values, len(values))

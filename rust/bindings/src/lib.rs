@@ -7,6 +7,9 @@ mod detect;
 mod geometry;
 mod interrupt;
 mod keypoints;
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "an allocator cannot be written without it")]
+mod pages;
 mod search;
 mod segment;
 mod shape;

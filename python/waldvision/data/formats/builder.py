@@ -1,10 +1,13 @@
 """Checks and repairs what the readers find, and counts all that it changes."""
 
 import math
+import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from operator import mul
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +21,7 @@ _ROUNDING = 0.51
 _SPLITS = ("train", "val", "test")
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     """Half-open edges in pixels, as written; ``where`` names the file and the line or item."""
 
     edges: Sequence[float]
@@ -44,7 +46,7 @@ def number(value: Any, where: str, name: str = "a coordinate") -> float:
 
 
 def is_set(flag: Any) -> bool:
-    return str(flag).strip().lower() in ("1", "1.0", "true", "yes")
+    return bool(flag) and str(flag).strip().lower() in ("1", "1.0", "true", "yes")
 
 
 def from_corner(x: float, y: float, width: float, height: float) -> list[float]:
@@ -71,6 +73,7 @@ class Builder:
         self.finder, self._wanted = finder, wanted
         self._entries: dict[object, _Entry] = {}
         self._notes: dict[str, Note] = {}
+        self._real_folder = cache(os.path.realpath)
         #: The splits of the file that is being read, and all that have been met.
         self.splits: frozenset[str] = frozenset()
         self.seen_splits: set[str] = set()
@@ -127,8 +130,13 @@ class Builder:
     def size_of(self, path: Path) -> tuple[int, int]:
         return self._entry(path, None).size
 
+    def _real(self, path: Path) -> tuple[str, str]:
+        """Its folder and name without links. Resolving each whole path would take too long."""
+        folder, name = os.path.split(os.path.realpath(path) if path.is_symlink() else path)
+        return self._real_folder(folder), os.path.normcase(name)
+
     def _entry(self, path: Path | None, pixels: Pixels | None) -> _Entry:
-        key = path.resolve() if path and pixels is None else object()
+        key = self._real(path) if path and pixels is None else object()
         if key in self._entries:
             return self._entries[key]
         if pixels is None:
@@ -143,8 +151,9 @@ class Builder:
 
     def _repaired(self, box: Box, size: tuple[int, int]) -> tuple[float, ...] | None:
         limits = size * 2
-        scales = limits if box.relative else (1,) * 4
-        left, top, right, bottom = (e * scale for e, scale in zip(box.edges, scales, strict=True))
+        left, top, right, bottom = map(mul, box.edges, limits) if box.relative else box.edges
+        if 0 <= left < right <= size[0] and 0 <= top < bottom <= size[1] and not box.angle:
+            return left, top, right, bottom
         if left == right or top == bottom:
             self.note("empty boxes dropped", box.where)
             return None
@@ -167,7 +176,7 @@ class Builder:
 
     def note_unlabelled(self, images: Iterable[Path]) -> None:
         for image in images:
-            if image.resolve() not in self._entries:
+            if self._real(image) not in self._entries:
                 self.note("images with no labels left out", image)
 
     def dataset(self, form: str) -> Dataset:

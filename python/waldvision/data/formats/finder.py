@@ -80,6 +80,8 @@ class ImageFinder:
         self, candidates: list[Path], written: PurePosixPath, labels: Path, where: object
     ) -> Path:
         """The one whose path is most like the written one, and then like that of the labels."""
+        if len(candidates) == 1:
+            return candidates[0]
 
         def likeness(path: Path) -> tuple[bool, int, int, bool]:
             ends = ([folded(part) for part in p.parts[::-1]] for p in (path.parent, written.parent))
@@ -91,7 +93,7 @@ class ImageFinder:
             return folded(path.name) == folded(written.name), shared, len(hinted), beside
 
         ranked = sorted(candidates, key=likeness, reverse=True)
-        if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
+        if likeness(ranked[0]) == likeness(ranked[1]):
             raise ValueError(
                 f"{where}: the image could be {ranked[0]} or {ranked[1]}; "
                 "give its path from the labels' folder, or rename one"

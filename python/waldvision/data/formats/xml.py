@@ -1,7 +1,9 @@
 """Pascal VOC, one XML file for each image, and dlib's imglab, one for all."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -11,11 +13,14 @@ from waldvision.data.formats.finder import written_path
 
 def root_tag(path: Path) -> str:
     """Reads no further than the first tag. A damaged file is left to its reader to report."""
-    with path.open("rb") as file:
-        try:
-            return str(next(ElementTree.iterparse(file, ["start"]))[1].tag).lower()
-        except (ElementTree.ParseError, LookupError, ValueError):
-            return ""
+    parser: Any = ElementTree.XMLPullParser(["start"])
+    with path.open("rb") as file, suppress(ElementTree.ParseError, LookupError, ValueError):
+        size = 64
+        while chunk := file.read(size := 2 * size):
+            parser.feed(chunk)
+            for _, element in parser.read_events():
+                return str(element.tag).lower()
+    return ""
 
 
 def _parse(path: Path) -> Element:
@@ -28,8 +33,8 @@ def _parse(path: Path) -> Element:
     return root
 
 
-def _text(element: Element, path: str) -> str:
-    return (element.findtext(path) or "").strip()
+def _text(element: Element | None, tag: str) -> str:
+    return "" if element is None else (element.findtext(tag) or "").strip()
 
 
 def read_voc(path: Path, builder: Builder) -> None:
@@ -48,7 +53,9 @@ def read_voc(path: Path, builder: Builder) -> None:
         image = builder.finder.choose(candidates, hint, path, path)
     else:
         image = builder.finder.locate(written, path, path)
-    size = [number(_text(root, f"size/{s}") or 0, str(path), f"<{s}>") for s in ("width", "height")]
+    size = [
+        number(_text(root.find("size"), s) or 0, str(path), f"<{s}>") for s in ("width", "height")
+    ]
     objects = enumerate(root.findall("object"), 1)
     boxes = [_voc_box(item, f"{path}, object {index}") for index, item in objects]
     builder.add(image, boxes, stated=size, where=path)
@@ -56,7 +63,8 @@ def read_voc(path: Path, builder: Builder) -> None:
 
 def _voc_box(item: Element, where: str) -> Box:
     def values(parent: str, *names: str) -> list[float]:
-        return [number(_text(item, f"{parent}/{n}"), where, f"<{n}> of <{parent}>") for n in names]
+        shape = item.find(parent)
+        return [number(_text(shape, n), where, f"<{n}> of <{parent}>") for n in names]
 
     label, ignored = _text(item, "name"), is_set(_text(item, "difficult"))
     if item.find("robndbox") is not None:

@@ -14,6 +14,7 @@ from waldvision.data.formats.splits import split_name
 _NAME_LISTS = re.compile(r".*\.names|_?(classes|labels|class_names|darknet)\.(txt|labels)", re.I)
 #: Fractions stray a little by rounding and overhang. Beyond this they are pixels.
 _LARGEST_FRACTION = 2
+_SPLITS = "train", "val", "valid", "test"
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -25,13 +26,21 @@ def read_config(path: Path) -> dict[str, Any]:
         config = yaml.load(read_text(path), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from None
-    return config if isinstance(config, dict) and ("names" in config or "train" in config) else {}
+    if not isinstance(config, dict) or not ("names" in config or "train" in config):
+        return {}
+    for key in ("path", "names", *_SPLITS):
+        # Nested aliases can stand for more text than any memory holds.
+        value = config.get(key, "")
+        items = value.values() if isinstance(value, dict) else value
+        if not all(isinstance(item, str) for item in items):
+            raise ValueError(f"{path}: {key} must be text, or a flat list of it")
+    return config
 
 
 def config_splits(path: Path, config: dict[str, Any]) -> Iterator[tuple[str, Path]]:
     """Each split's folders and lists. Their paths are often those of another machine."""
     base = written_path(str(config.get("path", "")))
-    for key in ("train", "val", "valid", "test"):
+    for key in _SPLITS:
         entries = config.get(key) or []
         for entry in entries if isinstance(entries, list) else [entries]:
             whole = base / written_path(str(entry))
