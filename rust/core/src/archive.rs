@@ -1,5 +1,5 @@
 //! The container of every saved file: safetensors, with one metadata entry that holds JSON.
-//! See docs/model-format.md.
+//! The repository's `docs/model-format.md` defines it.
 
 pub use safetensors::Dtype;
 pub use safetensors::tensor::TensorView;
@@ -12,14 +12,17 @@ use serde_json::value::RawValue;
 use crate::error::ensure;
 use crate::{Error, Result};
 
+/// The version that is written, and the only one that is read.
 pub const FORMAT_VERSION: u32 = 1;
 const METADATA_KEY: &str = "waldvision";
 
 /// What a file holds.
 pub struct Archive<'a> {
+    /// What sort of model it is, such as `waldboost`.
     pub kind: String,
     /// JSON.
     pub header: String,
+    /// By name. They borrow the file's bytes.
     pub tensors: BTreeMap<String, TensorView<'a>>,
 }
 

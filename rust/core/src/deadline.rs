@@ -28,6 +28,7 @@ impl<'a> Deadline<'a> {
         Self { cancelled: Some(cancelled), ..self }
     }
 
+    /// Whether to stop. Once true, it stays true.
     pub fn has_passed(&self) -> bool {
         if self.end.is_some_and(|end| Instant::now() >= end)
             || self.cancelled.is_some_and(|cancelled| cancelled())

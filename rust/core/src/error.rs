@@ -13,6 +13,7 @@ pub enum Error {
     Cascade(String),
 }
 
+/// What every call that can be refused returns.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Returns the given kind of error unless the condition holds. NaN fails every comparison, so

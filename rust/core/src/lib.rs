@@ -1,20 +1,5 @@
-//! Computer vision under a time budget: spend computation only where the answer is in doubt.
-//!
-//! ```no_run
-//! use waldvision::detect::{Model, Options};
-//! use waldvision::image::{ImageView, Layout};
-//!
-//! let model = Model::from_bytes(&std::fs::read("face.safetensors")?)?;
-//! let pixels = vec![0; 640 * 480];
-//! let image = ImageView::new(&pixels, 640, 480, Layout::Gray)?;
-//! for found in model.detect(image, &Options::default())?.objects {
-//!     println!("{:?} scores {}", found.rect, found.score);
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! Results never depend on the [number of threads](threads). The [vector level](simd) changes only
-//! the rounding in [`ransac`] and [`words`], and only on processors without fused multiply-add.
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
 
 pub mod archive;
 pub mod boost;

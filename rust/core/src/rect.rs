@@ -1,9 +1,13 @@
 /// A half-open box in pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rect {
+    /// The left edge. Pixel `x` spans from `x` to `x + 1`.
     pub left: f64,
+    /// The top edge.
     pub top: f64,
+    /// The right edge.
     pub right: f64,
+    /// The bottom edge.
     pub bottom: f64,
 }
 
@@ -18,10 +22,12 @@ impl Rect {
         [(self.left + self.right) / 2.0, (self.top + self.bottom) / 2.0]
     }
 
+    /// Negative if the edges are in the wrong order.
     pub fn width(&self) -> f64 {
         self.right - self.left
     }
 
+    /// Negative if the edges are in the wrong order.
     pub fn height(&self) -> f64 {
         self.bottom - self.top
     }
@@ -31,6 +37,7 @@ impl Rect {
         self.width().min(self.height())
     }
 
+    /// Width times height.
     pub fn area(&self) -> f64 {
         self.width() * self.height()
     }

@@ -4,8 +4,11 @@
 /// one, once the likelihood ratio exceeds `threshold`, Wald's A.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BernoulliTest {
+    /// The rate of success of a good candidate.
     pub good: f64,
+    /// That of a bad one.
     pub bad: f64,
+    /// The likelihood ratio above which a candidate is rejected.
     pub threshold: f64,
 }
 

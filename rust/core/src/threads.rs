@@ -10,6 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::error::ensure;
 use crate::{Error, Result};
 
+/// The most that [`set_count`] accepts.
 pub const MAX_THREADS: usize = 1024;
 
 static REQUESTED: AtomicUsize = AtomicUsize::new(0);
@@ -41,6 +42,7 @@ pub fn count() -> usize {
     }
 }
 
+/// Sets [`count`] for the whole process, whatever `WALDVISION_NUM_THREADS` says.
 pub fn set_count(count: usize) -> Result<()> {
     ensure!(
         (1..=MAX_THREADS).contains(&count),

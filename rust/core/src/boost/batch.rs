@@ -32,10 +32,12 @@ impl Window {
         Ok(Self { cells: [width / 2, height / 2], color })
     }
 
+    /// Cells of 2x2 pixels, across and down.
     pub fn cells(&self) -> [usize; 2] {
         self.cells
     }
 
+    /// Whether patches carry chroma.
     pub fn color(&self) -> bool {
         self.color
     }

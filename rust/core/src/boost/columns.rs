@@ -3,6 +3,7 @@
 use crate::error::ensure;
 use crate::{Result, threads};
 
+/// One bin for each value of a byte.
 pub const COLUMN_BINS: usize = 256;
 const PARALLEL_CELLS: usize = 1 << 18;
 

@@ -1,7 +1,9 @@
 use super::Window;
 use crate::image::planes::{Grid, PLANE_COUNT, PlaneSet, REACH};
 
+/// Tests in a fern.
 pub const TESTS: usize = 4;
+/// Outcomes of a fern.
 pub const LEAVES: usize = 1 << TESTS;
 const TEST_BYTES: usize = 7;
 /// Size of a stored fern.
@@ -10,8 +12,11 @@ pub const FERN_BYTES: usize = TESTS * TEST_BYTES;
 /// One value of one plane, at a cell of the window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Probe {
+    /// The plane's number, which the file format fixes.
     pub plane: u8,
+    /// Cells from the window's left edge.
     pub x: u8,
+    /// Cells from its top edge.
     pub y: u8,
 }
 
@@ -34,8 +39,11 @@ impl Probe {
 /// Holds if `a - b > threshold`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Test {
+    /// The value that has to be larger.
     pub a: Probe,
+    /// The value that is subtracted.
     pub b: Probe,
+    /// The largest difference that fails.
     pub threshold: u8,
 }
 
@@ -52,6 +60,7 @@ impl Fern {
         std::array::from_fn(|i| tests[i / TEST_BYTES][i % TEST_BYTES])
     }
 
+    /// The reverse of [`Self::to_bytes`]. Check the probes with [`Probe::fits`].
     pub fn from_bytes(bytes: &[u8; FERN_BYTES]) -> Self {
         let probe = |at: usize| Probe { plane: bytes[at], x: bytes[at + 1], y: bytes[at + 2] };
         Self(std::array::from_fn(|test| {
@@ -60,6 +69,7 @@ impl Fern {
         }))
     }
 
+    /// The eight values that it reads.
     pub fn probes(&self) -> impl Iterator<Item = Probe> {
         self.0.iter().flat_map(|test| [test.a, test.b])
     }

@@ -26,18 +26,24 @@ const VARIATION_DIVISOR: usize = 4;
 /// Some of the patches of one class; `rows` may repeat.
 #[derive(Clone, Copy)]
 pub struct Draw<'a> {
+    /// End to end, as [`Window::patches`] makes them.
     pub patches: &'a [u8],
+    /// The indices of the patches that were drawn.
     pub rows: &'a [usize],
 }
 
+/// Settings of the search for one fern.
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
+    /// The shape of the patches.
     pub window: Window,
+    /// The planes that tests may read.
     pub families: &'a [Family],
     /// Random tests to try.
     pub candidates: usize,
     /// Rounds of variations of the best ones.
     pub refinements: usize,
+    /// Fixes the candidates.
     pub seed: u64,
 }
 
@@ -55,6 +61,7 @@ impl<'a> Draw<'a> {
 }
 
 impl Search<'_> {
+    /// The fern, of those tried, whose leaves separate the two draws best.
     pub fn best_fern(&self, positives: Draw, negatives: Draw) -> Result<Fern> {
         self.check([positives, negatives])?;
         let blocks: Vec<_> = [positives, negatives]

@@ -24,6 +24,7 @@ pub struct Table {
 }
 
 impl Table {
+    /// Tabulates the planes of `families` for patches that lie end to end.
     pub fn new(window: Window, families: &[Family], patches: &[u8]) -> Result<Self> {
         let count = window.count_patches(patches)?;
         let grid = window.batch_grid();

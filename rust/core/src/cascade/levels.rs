@@ -8,6 +8,7 @@ const MAX_LEVELS: usize = 100_000;
 /// The arguments of OpenCV's `detectMultiScale`.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
+    /// The ratio of one window size to the next; above 1.
     pub scale_factor: f64,
     /// A box needs more windows than this. Zero keeps every window as it is.
     pub min_neighbors: u32,

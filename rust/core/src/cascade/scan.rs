@@ -30,9 +30,11 @@ pub struct Cascade {
     program: Program,
 }
 
+/// The result of [`Cascade::detect`].
 pub struct Found {
     /// In OpenCV's order, and clipped to the image.
     pub hits: Vec<Hit>,
+    /// The places, on all levels, at which a window fits.
     pub windows: u64,
 }
 
@@ -62,10 +64,12 @@ impl Cascade {
         self.model.window
     }
 
+    /// The number of stages.
     pub fn stages(&self) -> usize {
         self.model.stages.len()
     }
 
+    /// Whether the features are Haar's, and not local binary patterns.
     pub fn is_haar(&self) -> bool {
         self.model.is_haar
     }

@@ -18,6 +18,7 @@ use crate::{Rect, Result, threads};
 pub struct Options {
     /// Limits on a box's shorter side. A `min_size` below the model's window enlarges the image.
     pub min_size: Option<f64>,
+    /// The upper limit; see `min_size`.
     pub max_size: Option<f64>,
     /// The part of the image to search; what lies outside the image is dropped.
     pub region: Option<Rect>,
@@ -48,18 +49,23 @@ impl Default for Options {
     }
 }
 
+/// One object.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Detection {
+    /// In pixels of the whole image, even if only a region was searched.
     pub rect: Rect,
+    /// Higher is surer. [`Options::threshold`] applies to this.
     pub score: f64,
     /// An index into the model's classes.
     pub class: usize,
 }
 
+/// The result of [`Model::detect`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Detections {
     /// Best first.
     pub objects: Vec<Detection>,
+    /// What it took to find them.
     pub work: Work,
 }
 

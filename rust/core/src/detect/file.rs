@@ -8,6 +8,7 @@ use crate::archive::{Archive, Dtype, TensorView, refuse};
 use crate::boost::{FERN_BYTES, Fern, LEAVES, TESTS};
 use crate::error::ensure;
 
+/// The largest file that [`Model::from_bytes`] reads.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
 const KIND: &str = "waldboost";
 

@@ -12,11 +12,13 @@ use crate::{Rect, Result, threads};
 /// An image, with the parts of it that are not background.
 #[derive(Clone)]
 pub struct Background<'a> {
+    /// The picture as it is, before `variant` changes it.
     pub image: ImageView<'a>,
     /// Windows that overlap one of these by more than [`Mining::overlap`] are no negatives.
     pub objects: Vec<Rect>,
     /// The same, and neither are windows that lie mostly inside one of these.
     pub ignored: Vec<Rect>,
+    /// How to look at it this time.
     pub variant: Variant,
 }
 
@@ -33,23 +35,29 @@ pub struct Variant {
     pub stretch: f64,
     /// Values, from 0 to 1, are raised to this power and then multiplied by `gain`.
     pub gamma: f64,
+    /// See `gamma`.
     pub gain: f64,
+    /// Fixes which windows are taken.
     pub seed: u64,
 }
 
+/// Which of the surviving windows [`Model::mine`] takes.
 #[derive(Clone, Copy, Debug)]
 pub struct Mining {
     /// The chance with which each surviving window is taken.
     pub keep: f64,
     /// The most windows taken from one background.
     pub limit: usize,
+    /// The most that a negative may overlap an object, as intersection over union.
     pub overlap: f64,
 }
 
+/// Hard negatives.
 #[derive(Default)]
 pub struct Mined {
     /// End to end.
     pub patches: Vec<u8>,
+    /// The raw score of each patch, in steps of [`SCORE_UNIT`](super::SCORE_UNIT).
     pub scores: Vec<i16>,
     /// How many windows were scanned.
     pub windows: u64,

@@ -23,11 +23,13 @@ pub(super) const SCALE_STEPS: std::ops::RangeInclusive<f64> = 1.01..=16.0;
 pub struct Header {
     /// Whether windows carry chroma.
     pub color: bool,
+    /// The default ratio of one object size to the next, from 1.01 to 16.
     pub scale_step: f64,
     /// The miss rates that have a set of thresholds, rising.
     pub miss_rates: Vec<f64>,
     /// The one in use by default.
     pub miss_rate: f64,
+    /// From 1 to 256.
     pub classes: Vec<Class>,
     /// Free-form facts about the training.
     pub info: serde_json::Map<String, serde_json::Value>,
@@ -37,6 +39,7 @@ pub struct Header {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Class {
+    /// The class's name.
     pub label: String,
     /// Width and height of the window in pixels.
     pub window: [usize; 2],
@@ -44,8 +47,11 @@ pub struct Class {
     pub object: [f64; 2],
     /// The share of the object's box that may lie beyond an edge of the image.
     pub overhang: f64,
+    /// The default lower limit on a box's shorter side, in image pixels.
     pub min_size: f64,
+    /// The default upper limit, if there is one.
     pub max_size: Option<f64>,
+    /// By default, only boxes that score above this are kept.
     pub threshold: f64,
     /// Boxes that overlap by more than this are one object.
     pub overlap: f64,
@@ -59,10 +65,13 @@ pub struct Class {
 /// The tables of one class.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cascade {
+    /// One for each stage, in order.
     pub ferns: Vec<Fern>,
+    /// For each stage, what each leaf adds to the score, in steps of [`SCORE_UNIT`].
     pub outputs: Vec<[i8; LEAVES]>,
     /// For each miss rate and then each stage, the score at or below which a window is rejected.
     pub reject: Vec<i16>,
+    /// The ferns that move a survivor's box.
     pub box_ferns: Vec<Fern>,
     /// For each box fern: shift across and down, then growth in width and height.
     pub box_outputs: Vec<[[i8; LEAVES]; 4]>,
@@ -104,10 +113,12 @@ impl Model {
         Ok(Self { header, cascades, compiled })
     }
 
+    /// Its labels, geometry and defaults.
     pub fn header(&self) -> &Header {
         &self.header
     }
 
+    /// The tables of each class.
     pub fn cascades(&self) -> &[Cascade] {
         &self.cascades
     }

@@ -18,6 +18,7 @@ const DENSE_FERNS: usize = 56;
 /// What a scan had to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Work {
+    /// Windows that were looked at, over all levels and classes.
     pub windows: u64,
     /// Ferns that the windows needed until they were decided.
     pub evaluations: u64,

@@ -18,6 +18,7 @@ const VOTERS: usize = 200;
 /// A point X of the first camera is at `rotation X + translation` for the second.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pose {
+    /// From the first camera's axes to the second's.
     pub rotation: Matrix,
     /// Of unit length.
     pub translation: [f64; 3],

@@ -18,12 +18,15 @@ use crate::{Deadline, Result, threads};
 const THINNEST_LINE: f32 = 5e-4;
 const THICKEST_LINE: f32 = 0.02;
 
+/// The kind of matrix to estimate.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Model {
     /// Rotation, even scaling and shift. For this and the next two, `second ~ M first`, and the
     /// threshold is on the distance in the second image.
     Similarity,
+    /// A linear map and a shift.
     Affine,
+    /// A projective map: two views of a plane, or from one place.
     Homography,
     /// For this and the next, `second' F first = 0`, and the threshold is on Sampson's distance.
     Fundamental,
@@ -31,13 +34,16 @@ pub enum Model {
     Essential([Matrix; 2]),
 }
 
+/// How far a [`Fit`] can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
+    /// A model was found with the confidence that was asked for.
     Found,
     /// One plane or a pure rotation explains the inliers, so the matrix is one of many that fit.
     Planar,
     /// The samples or the time ran out before the confidence was reached.
     LimitReached,
+    /// There are fewer matches than one sample needs.
     TooFewPoints,
     /// The matches, or the inliers, repeat each other or lie on a line.
     Degenerate,
@@ -45,8 +51,10 @@ pub enum Status {
     NoConsensus,
 }
 
+/// The result of [`fit`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fit {
+    /// The verdict. Finding nothing is not an error.
     pub status: Status,
     /// Present if the status is `Found`, `Planar` or `LimitReached`.
     pub matrix: Option<Matrix>,

@@ -15,7 +15,9 @@ const FARTHEST: f64 = 1e4;
 /// `first[i]` in one image may show what `second[i]` shows in the other.
 #[derive(Clone, Copy, Debug)]
 pub struct Matches<'a> {
+    /// x and y in the first image.
     pub first: &'a [[f64; 2]],
+    /// x and y in the second image.
     pub second: &'a [[f64; 2]],
     /// Ranks the matches for PROSAC: lower is likelier to be right.
     pub distances: Option<&'a [f64]>,

@@ -41,6 +41,7 @@ wrapping_sums!(u32, u64);
 pub struct Integrals<T> {
     /// The sum of the pixels above and to the left.
     pub sums: Vec<T>,
+    /// The same of their squares.
     pub squares: Vec<T>,
     /// The sum of the triangle that widens upwards from the pixel above and to the left.
     pub tilted: Vec<T>,
@@ -87,11 +88,13 @@ impl<T: Sum> Integrals<T> {
         Ok(all)
     }
 
+    /// Values in a row of each table.
     #[inline(always)]
     pub fn pitch(&self) -> usize {
         self.pitch
     }
 
+    /// Rows in each table.
     #[inline(always)]
     pub fn rows(&self) -> usize {
         self.rows

@@ -111,9 +111,13 @@ pub(crate) const REACH: [[usize; 2]; PLANE_COUNT] = {
 /// A group of planes that training may draw tests from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
+    /// Pixels, and means of rectangles.
     Intensity,
+    /// Edge strength in four directions.
     Gradient,
+    /// Blue and red difference. It needs colour windows.
     Chroma,
+    /// Local standard deviation.
     Variance,
 }
 

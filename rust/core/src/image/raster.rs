@@ -6,8 +6,8 @@ use crate::simd::vectorized;
 /// One channel, row by row.
 #[derive(Clone, Debug)]
 pub struct Raster {
-    pub values: Vec<f32>,
-    pub width: usize,
+    pub(crate) values: Vec<f32>,
+    pub(crate) width: usize,
 }
 
 impl Raster {
@@ -33,6 +33,7 @@ impl Raster {
         offsets.iter().map(channel).collect()
     }
 
+    /// The number of rows.
     pub fn height(&self) -> usize {
         self.values.len() / self.width
     }

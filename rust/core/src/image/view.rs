@@ -7,14 +7,20 @@ pub const MAX_PIXELS: usize = 500_000_000;
 /// The bytes of one pixel. Alpha is ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
+    /// One byte of intensity.
     Gray,
+    /// Red, green, blue.
     Rgb,
+    /// Blue, green, red, as in OpenCV.
     Bgr,
+    /// Red, green, blue, alpha.
     Rgba,
+    /// Blue, green, red, alpha.
     Bgra,
 }
 
 impl Layout {
+    /// Bytes in a pixel.
     pub fn bytes(self) -> usize {
         match self {
             Self::Gray => 1,
@@ -64,18 +70,25 @@ impl<'a> ImageView<'a> {
         Ok(Self { data, width, height, stride, layout })
     }
 
+    /// In pixels.
     pub fn width(&self) -> usize {
         self.width
     }
 
+    /// In pixels.
     pub fn height(&self) -> usize {
         self.height
     }
 
+    /// The bytes of each pixel.
     pub fn layout(&self) -> Layout {
         self.layout
     }
 
+    /// The bytes of one row, without the gap after it.
+    ///
+    /// # Panics
+    /// If `y` lies past the end of the data.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &'a [u8] {
         &self.data[y * self.stride..][..self.width * self.layout.bytes()]

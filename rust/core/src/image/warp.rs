@@ -12,6 +12,7 @@ const MAX_BLUR_PASSES: f32 = 16.0;
 /// How one crop is taken from a picture.
 #[derive(Clone, Copy, Debug)]
 pub struct Pose {
+    /// An index into the pictures.
     pub picture: usize,
     /// Position in the picture, across and down, as weights of `1`, `u`, `v` and `u * u`, where `u`
     /// and `v` run from -1 to 1 between the crop's edges. The picture's corner is at (0, 0).
@@ -20,6 +21,7 @@ pub struct Pose {
     pub blur: f32,
     /// Values become `gain * value + offset`.
     pub gain: f32,
+    /// See `gain`.
     pub offset: f32,
     /// Growth of the gain with `u` and `v`: light from one side.
     pub shading: [f32; 2],

@@ -9,8 +9,11 @@ pub use saliency::kadir_brady;
 /// A disc. The first pixel's centre is at (0, 0).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Region {
+    /// x and y.
     pub centre: [f32; 2],
+    /// In pixels.
     pub radius: f32,
+    /// The detector's response; higher is stronger.
     pub score: f32,
 }
 

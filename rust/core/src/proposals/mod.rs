@@ -14,9 +14,12 @@ use crate::threads;
 
 const SIGMA: f32 = 0.8;
 
+/// How many hierarchies are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// Two colour spaces, two scales and two similarities.
     Fast,
+    /// Five colour spaces, three scales and four similarities.
     Quality,
 }
 

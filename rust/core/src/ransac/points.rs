@@ -14,6 +14,7 @@ pub const MAX_POINTS: usize = 1 << 24;
 #[repr(align(64))]
 struct Block<const D: usize>([[f32; LANES]; D]);
 
+/// Points of `D` coordinates, ready for [`search`](super::search()).
 pub struct Points<const D: usize> {
     rows: Vec<[f32; D]>,
     ranked: bool,
@@ -38,14 +39,17 @@ impl<const D: usize> Points<D> {
         Self { rows, ranked, blocks, order }
     }
 
+    /// The points, in the order in which they were given.
     pub fn rows(&self) -> &[[f32; D]] {
         &self.rows
     }
 
+    /// Whether the likeliest inliers come first.
     pub fn is_ranked(&self) -> bool {
         self.ranked
     }
 
+    /// The points, shuffled and laid out for vectors.
     pub fn blocks(&self) -> Blocks<'_, D> {
         Blocks { blocks: &self.blocks, points: self.rows.len() }
     }
@@ -75,10 +79,12 @@ pub struct Blocks<'a, const D: usize> {
 }
 
 impl<const D: usize> Blocks<'_, D> {
+    /// The number of blocks.
     pub fn count(self) -> usize {
         self.blocks.len()
     }
 
+    /// The number of points.
     pub fn points(self) -> usize {
         self.points
     }
@@ -89,6 +95,10 @@ impl<const D: usize> Blocks<'_, D> {
         Self { blocks, points: self.points.min(blocks.len() * LANES) }
     }
 
+    /// Each coordinate of a block's points.
+    ///
+    /// # Panics
+    /// Unless `block` is below [`Self::count`].
     #[inline(always)]
     pub fn load<S: Simd>(self, simd: S, block: usize) -> [Lanes<S>; D] {
         let mut point = [Lanes::splat(simd, 0.0); D];

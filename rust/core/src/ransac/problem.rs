@@ -9,13 +9,16 @@ use super::Blocks;
 
 /// The same on every processor, so that a seed draws the same samples everywhere.
 pub const LANES: usize = 16;
+/// One number for each of [`LANES`] samples or points.
 pub type Lanes<S> = f32x16<S>;
+/// One truth value for each lane.
 pub type Mask<S> = mask32x16<S>;
 
 /// One number or a vector of them.
 pub trait Real: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     /// `self * factor + term`, fused where that is faster.
     fn times_plus(self, factor: Self, term: Self) -> Self;
+    /// The number 1, of the same type.
     fn one(self) -> Self;
 }
 
@@ -75,11 +78,14 @@ pub trait Problem<const D: usize, const P: usize>: Sync {
 /// Robust weights: Cauchy's, which halve at `knee`, times Tukey's, which end at `reach`.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
+    /// The error at which Cauchy's weight is a half.
     pub knee: f32,
+    /// The error at which Tukey's weight reaches zero.
     pub reach: f32,
 }
 
 impl Kernel {
+    /// The weight of each lane, from 0 to 1.
     #[inline(always)]
     pub fn weight<S: Simd>(self, squared_error: Lanes<S>) -> Lanes<S> {
         let taper = squared_error.mul_add(-self.reach.powi(-2), 1.0).max(0.0);

@@ -30,6 +30,7 @@ const PROMISING: f64 = 0.7;
 /// A search ends by sampling among the inliers, unless it has drawn this many such samples already.
 const INLIER_SAMPLES: f64 = 12.0;
 
+/// Settings of a search.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// Inliers have a smaller error than this, in the units of the points.
@@ -40,11 +41,14 @@ pub struct Options {
     pub max_iterations: u64,
     /// Models with a smaller share of inliers need not be found.
     pub least_inlier_ratio: f64,
+    /// How bad models are dismissed.
     pub verification: Verification,
+    /// Fixes the samples.
     pub seed: u64,
 }
 
 impl Options {
+    /// Wald's test, a confidence of 0.999, at most 100,000 samples, and seed 0.
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,
@@ -88,11 +92,15 @@ impl Options {
 /// What sampling and verification took. Refinement is not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Work {
+    /// Minimal samples drawn.
     pub samples: u64,
+    /// Models that they gave.
     pub models: u64,
+    /// Comparisons of one model with one point.
     pub point_checks: u64,
 }
 
+/// The result of [`search`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outcome<const P: usize> {
     /// The best model, however poor, if any passed verification.
@@ -101,6 +109,7 @@ pub struct Outcome<const P: usize> {
     pub confidence: f64,
     /// Whether the samples or the time ran out before that was high enough.
     pub limit_reached: bool,
+    /// What the search took.
     pub work: Work,
 }
 

@@ -24,11 +24,14 @@ pub enum Verification {
     Plain,
 }
 
+/// A model that has seen every point.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scored<const P: usize> {
+    /// Its parameters.
     pub model: [f64; P],
     /// Each point adds 1 if it fits exactly, and less the worse it does.
     pub score: f64,
+    /// The number of points within the threshold.
     pub inliers: usize,
 }
 

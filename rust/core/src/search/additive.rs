@@ -48,6 +48,7 @@ pub struct Additive<'a> {
 }
 
 impl<'a> Additive<'a> {
+    /// Builds the integral histograms of an image's words.
     pub fn new(words: &'a Words, curves: &'a Curves) -> Result<Self> {
         words.check_vocabulary(curves.words)?;
         let blocks = curves.words.div_ceil(LANES);

@@ -18,6 +18,7 @@ pub struct Open<S> {
     pub bound: f64,
     /// Among equal bounds the smallest set goes first, so that plateaus are not searched in breadth.
     pub size: u64,
+    /// The candidates.
     pub set: S,
 }
 
@@ -44,6 +45,7 @@ impl<S> Eq for Open<S> {}
 
 /// Candidates that can be split into sets. It keeps the best answers that it comes across.
 pub trait Space {
+    /// What stands for a set of candidates.
     type Set: Clone;
     /// Whether a set may be split twice, as dives do.
     const DIVES: bool = true;
@@ -68,6 +70,7 @@ pub trait Space {
 /// When to give up on a proof.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
+    /// The most sets to split.
     pub steps: u64,
     /// Memory for the queue.
     pub bytes: usize,
@@ -82,9 +85,13 @@ impl Default for Budget {
 /// Why a search ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
+    /// Nothing better is left.
     Proven,
+    /// [`Budget::steps`] ran out.
     Steps,
+    /// The [`Deadline`] passed.
     Time,
+    /// The queue outgrew [`Budget::bytes`].
     Memory,
 }
 
@@ -101,6 +108,7 @@ fn bytes_of<P: Space>(open: &Open<P::Set>) -> usize {
 }
 
 impl<S: Clone> Queue<S> {
+    /// Starts from sets that together hold every candidate.
     pub fn new<P: Space<Set = S>>(roots: impl IntoIterator<Item = Open<S>>) -> Self {
         let heap: BinaryHeap<_> = roots.into_iter().collect();
         Self { bytes: heap.iter().map(bytes_of::<P>).sum(), heap, steps: 0, next_dive: FIRST_DIVE }
@@ -121,10 +129,12 @@ impl<S: Clone> Queue<S> {
         self.steps
     }
 
+    /// The memory that the open sets take.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
+    /// Splits sets until none can beat the floor of `space`, or the budget or the time runs out.
     pub fn run<P: Space<Set = S>>(
         &mut self,
         space: &mut P,

@@ -6,7 +6,9 @@ pub type Window = [u32; 4];
 /// Every box whose edges lie from `lowest` to `highest`, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BoxSet {
+    /// The least value of each edge.
     pub lowest: Window,
+    /// The greatest value of each edge.
     pub highest: Window,
 }
 
@@ -16,6 +18,7 @@ impl BoxSet {
         Self { lowest: [0; 4], highest: [width, height, width, height] }
     }
 
+    /// The set of one box.
     pub fn single(window: Window) -> Self {
         Self { lowest: window, highest: window }
     }

@@ -18,13 +18,16 @@ pub trait Quality {
         0.0
     }
 
+    /// The score of one box. Like a set, it must lie in the image, or this may panic.
     fn score(&self, window: Window) -> f64 {
         self.upper_bound(&BoxSet::single(window))
     }
 }
 
+/// Settings of a search for boxes.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
+    /// The sizes and shapes that count.
     pub limits: Limits,
     /// How many boxes to find. Each is the best that shares no pixel with those before it.
     pub count: usize,
@@ -63,12 +66,15 @@ impl Options {
 /// The outcome of one search.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Found {
+    /// The best box, unless none is legal and scores above the minimum.
     pub window: Option<Window>,
     /// Minus infinity without a window.
     pub score: f64,
     /// No box scores more than this above `score`.
     pub gap: f64,
+    /// Sets that were split, or boxes that a sliding window scored.
     pub steps: u64,
+    /// Why the search ended.
     pub stop: Stop,
 }
 

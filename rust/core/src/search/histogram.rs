@@ -15,6 +15,7 @@ use crate::words::Words;
 /// Bins are padded to a multiple of this, and summed in this many lanes at any vector level.
 pub(super) const LANES: usize = 32;
 
+/// The likeness of a box's histogram `p` to the query's `q`; higher is more alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
     /// The sum of `min(q, p)`.
@@ -164,6 +165,7 @@ pub(super) fn integrate<C: Count, const N: usize>(
 }
 
 impl<'a> Histogram<'a> {
+    /// Fails if the query lacks a word of the image, or the tables would be too large.
     pub fn new(words: &'a Words, query: &'a Query) -> Result<Self> {
         words.check_vocabulary(query.bins.len())?;
         let (narrow, blocks) =

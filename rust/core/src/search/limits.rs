@@ -12,7 +12,9 @@ const ROUNDING: f64 = 1e-9;
 pub struct Limits {
     /// Width and height.
     pub min_sides: [u32; 2],
+    /// The greatest width and height.
     pub max_sides: [u32; 2],
+    /// A limit on whichever side is shorter.
     pub max_shorter_side: u32,
     /// The least and greatest width over height.
     pub aspect: [f64; 2],

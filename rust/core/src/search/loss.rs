@@ -5,7 +5,9 @@ use crate::Rect;
 
 /// A quality plus one, less the box's greatest overlap with a true box.
 pub struct WithLoss<'a, Q: ?Sized> {
+    /// The quality without the loss.
     pub quality: &'a Q,
+    /// The true boxes.
     pub truths: &'a [Rect],
 }
 

@@ -15,13 +15,18 @@ use crate::{Deadline, Error, Result, threads};
 const FIRST_TURN: u64 = 4096;
 const IMAGES_AT_ONCE: usize = 8;
 
+/// The best box of one image.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
+    /// An index into the images.
     pub image: usize,
+    /// The box.
     pub window: Window,
+    /// Its likeness to the query.
     pub score: f64,
 }
 
+/// The result of [`retrieve`].
 #[derive(Clone, Debug)]
 pub struct Retrieved {
     /// Best first, at most one for an image.
@@ -30,6 +35,7 @@ pub struct Retrieved {
     pub gap: f64,
     /// Sets of boxes that were split, in all images.
     pub steps: u64,
+    /// Why the search ended.
     pub stop: Stop,
 }
 

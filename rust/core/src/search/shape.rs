@@ -16,10 +16,14 @@ use crate::{Deadline, Result};
 
 const VOTERS_AT_ONCE: usize = 16;
 
+/// A local feature.
 #[derive(Clone, Copy, Debug)]
 pub struct Voter {
+    /// x and y in the image.
     pub point: [f32; 2],
+    /// The natural log of its scale.
     pub log_scale: f32,
+    /// Its visual word.
     pub word: u32,
 }
 
@@ -40,10 +44,15 @@ pub struct VoteMaps {
 /// The best object, as its centre and the index of its scale.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placed {
+    /// x, y and the index of the scale, unless nothing scores above the minimum.
     pub best: Option<[u32; 3]>,
+    /// Minus infinity without an object.
     pub score: f64,
+    /// No place scores more than this above `score`.
     pub gap: f64,
+    /// Sets of places that were split.
     pub steps: u64,
+    /// Why the search ended.
     pub stop: Stop,
 }
 

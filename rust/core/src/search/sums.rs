@@ -66,6 +66,7 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// Builds the integral images. The weights must be finite.
     pub fn new<T: Weight>(map: Map<T>) -> Result<Self> {
         check_table([map.width, map.height], BYTES_A_CORNER)?;
         Ok(Self { tables: Tables::new(map)?, size: map.size() })

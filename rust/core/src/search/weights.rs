@@ -20,6 +20,7 @@ pub struct Map<'a, T> {
 }
 
 impl<'a, T: Weight> Map<'a, T> {
+    /// Fails unless there are exactly `width * height` values.
     pub fn new(values: &'a [T], width: usize, height: usize) -> Result<Self> {
         ensure!(
             width.checked_mul(height) == Some(values.len()) && width.max(height) < 1 << 31,

@@ -24,7 +24,9 @@ pub struct PixelGraph {
 /// A number for each pixel's segment, counted from 0 in reading order.
 #[derive(Clone, Debug)]
 pub struct Segments {
+    /// Row by row.
     pub labels: Vec<u32>,
+    /// The number of segments.
     pub count: usize,
 }
 

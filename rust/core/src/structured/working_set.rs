@@ -47,6 +47,7 @@ pub struct WorkingSet {
 }
 
 impl WorkingSet {
+    /// An empty set. `cap` is `C`, and `nonnegative` lists the weights that may not fall below zero.
     pub fn new(dimensions: usize, cap: f64, nonnegative: &[usize], seed: u64) -> Result<Self> {
         ensure!(cap > 0.0 && cap.is_finite(), Argument, "C must be positive and finite, not {cap}");
         ensure!(
@@ -66,6 +67,7 @@ impl WorkingSet {
         })
     }
 
+    /// The current `w`.
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }

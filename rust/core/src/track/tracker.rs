@@ -38,19 +38,24 @@ const NEGATIVES: usize = 150;
 /// The reach, in cells, of each tile of a search of the whole frame.
 const TILE_REACH: usize = 48;
 
+/// Where a target is in one frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     /// While the target is lost, its last box.
     pub rect: Rect,
     /// 0 is like the surroundings, and 1 like the target as it was last learnt.
     pub confidence: f64,
+    /// Whether nothing was enough like the target.
     pub lost: bool,
+    /// Windows that were looked at in this frame.
     pub windows: u64,
     /// Ferns that those windows needed, of `stages` each without Wald's test.
     pub evaluations: u64,
+    /// The length of the sequence of ferns.
     pub stages: usize,
 }
 
+/// One target's place, and what has been learnt of its looks.
 pub struct Tracker {
     learner: Learner,
     pose: Pose,
@@ -67,6 +72,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
+    /// Learns the target from its box in the first frame.
     pub fn new(frame: ImageView, rect: Rect, seed: u64) -> Result<Self> {
         let (width, height) = (frame.width(), frame.height());
         ensure!(

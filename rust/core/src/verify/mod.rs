@@ -13,7 +13,9 @@ use crate::image::ImageView;
 use crate::simd::vectorized;
 use crate::{Deadline, Result, threads};
 
+/// The steps of growth after which each stage decides.
 pub const BUDGETS: [u32; 4] = [0, 10, 100, 1000];
+/// The length of a stage's [statistics](Verdict::statistics).
 pub const STATISTICS: usize = 8;
 /// Growth is this coarse, in units of a frame, unless that would enlarge an image.
 const FINEST_STEP: f64 = 1.2;
@@ -21,12 +23,16 @@ const FINEST_STEP: f64 = 1.2;
 /// A point, and the matrix that takes the region's own coordinates to offsets from it.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
+    /// x and y in the image.
     pub point: [f64; 2],
+    /// As rows.
     pub matrix: [[f64; 2]; 2],
 }
 
+/// A tentative match between two regions.
 #[derive(Clone, Copy, Debug)]
 pub struct Match {
+    /// The region in each image.
     pub frames: [Frame; 2],
     /// The ratio of descriptor distances. Give it no weight if there is none.
     pub ratio: f64,
@@ -35,16 +41,22 @@ pub struct Match {
 /// A projection of the statistics. A score at or below `reject`, or at or above `accept`, decides.
 #[derive(Clone, Copy, Debug)]
 pub struct Stage {
+    /// One for each statistic.
     pub weights: [f64; STATISTICS],
+    /// The highest score that rejects.
     pub reject: f64,
+    /// The lowest score that accepts.
     pub accept: f64,
 }
 
+/// What the growth of one match showed.
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
     /// The last stage that was reached, and its score. A singular frame scores minus infinity.
     pub stage: usize,
+    /// The projection of that stage's statistics.
     pub score: f64,
+    /// The steps of growth that were taken.
     pub steps: u32,
     /// For each stage reached: 1, the ratio and its fourth power, matched pixels for each step of
     /// the budget and their log, their mean correlation, the share that met a taken pixel, and the

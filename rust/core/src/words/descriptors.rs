@@ -26,6 +26,7 @@ pub struct Sampling<'a> {
     pub step: usize,
     /// Sides of a bin, in pixels.
     pub bins: &'a [usize],
+    /// Whether each bin's mean chroma is added.
     pub color: bool,
 }
 
@@ -120,6 +121,7 @@ impl Octave {
 }
 
 impl<'a> Descriptors<'a> {
+    /// Builds the integral images of the octaves that `sampling` needs.
     pub fn new(image: ImageView, sampling: Sampling<'a>) -> Result<Self> {
         let Sampling { step, bins, color } = sampling;
         ensure!(
@@ -153,6 +155,7 @@ impl<'a> Descriptors<'a> {
         self.grid
     }
 
+    /// Values in one descriptor: 72, or 90 with colour.
     pub fn dimensions(&self) -> usize {
         GRADIENTS + if self.sampling.color { 2 * BINS * BINS } else { 0 }
     }

@@ -6,8 +6,11 @@ use crate::error::ensure;
 /// A word at a place on the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Feature {
+    /// Counting only the rows that hold a word.
     pub row: u16,
+    /// Counting only the columns that hold a word.
     pub column: u16,
+    /// An index into the vocabulary.
     pub word: u32,
 }
 
@@ -21,6 +24,7 @@ pub struct Words {
 }
 
 impl Words {
+    /// The greatest width or height of an image.
     pub const MAX_SIDE: u32 = u16::MAX as u32;
 
     /// `features` holds x, y and word.

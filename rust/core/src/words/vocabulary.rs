@@ -12,6 +12,7 @@ const VECTORS: usize = 2;
 /// Multiplications in one parallel job.
 const JOB_PRODUCTS: usize = 1 << 24;
 
+/// Centres, laid out for finding the nearest.
 pub struct Vocabulary {
     /// By group of centres, then dimension. Their mean is taken out, which keeps `f32` precise.
     centres: Vec<[f32; CENTRES]>,
@@ -27,6 +28,7 @@ fn check_finite(values: &[f32], name: &str) -> Result<()> {
 }
 
 impl Vocabulary {
+    /// `centres` has a row of `dimensions` values for each word.
     pub fn new(centres: &[f32], dimensions: usize) -> Result<Self> {
         ensure!(
             dimensions > 0 && !centres.is_empty() && centres.len().is_multiple_of(dimensions),
@@ -53,6 +55,7 @@ impl Vocabulary {
         Ok(Self { centres: packed, offsets, mean })
     }
 
+    /// Values in one centre.
     pub fn dimensions(&self) -> usize {
         self.mean.len()
     }
