@@ -2,13 +2,14 @@
 //! Prints `left top right bottom score` for each box, best first.
 
 use std::error::Error;
-use std::io::{Cursor, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use waldvision::detect::{Model, Options};
 use waldvision::image::{ImageView, Layout};
 use zune_ppm::PPMDecoder;
+use zune_ppm::zune_core::bytestream::ZCursor;
 use zune_ppm::zune_core::colorspace::ColorSpace;
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {
@@ -20,7 +21,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     let [model, image] = &arguments[..] else { return Err("usage: detect MODEL IMAGE.pgm".into()) };
     let model = Model::from_bytes(&read(model)?)?;
 
-    let mut decoder = PPMDecoder::new(Cursor::new(read(image)?));
+    let mut decoder = PPMDecoder::new(ZCursor::new(read(image)?));
     let decoded = decoder.decode().map_err(|error| format!("{}: {error:?}", image.display()))?;
     let (Some(pixels), Some(ColorSpace::Luma), Some((width, height))) =
         (decoded.u8(), decoder.colorspace(), decoder.dimensions())

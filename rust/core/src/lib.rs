@@ -10,6 +10,7 @@ mod error;
 pub mod geometry;
 pub mod image;
 pub mod keypoints;
+mod memory;
 pub mod proposals;
 pub mod ransac;
 mod rect;
@@ -25,6 +26,7 @@ pub mod words;
 
 pub use deadline::Deadline;
 pub use error::{Error, Result};
+pub use memory::{MAX_ARRAY_BYTES, MAX_SURVIVORS};
 pub use rect::Rect;
 
 /// Fails if `WALDVISION_SIMD` or `WALDVISION_NUM_THREADS` holds a value that means nothing.

@@ -1,6 +1,7 @@
 //! The weak-learner search for tabular data, whose values have been sorted into 256 bins.
 
 use crate::error::ensure;
+use crate::memory::check_array;
 use crate::{Result, threads};
 
 /// One bin for each value of a byte.
@@ -22,6 +23,11 @@ pub fn column_histograms(
         Argument,
         "each weight must have a row of the table"
     );
+    check_array::<f64>(
+        &[columns.len() / height, COLUMN_BINS],
+        "the histograms",
+        "use fewer columns",
+    )?;
     // Several columns share each load of a row and its weight, and do not wait for each other.
     let groups = threads::map_if(
         columns.len() / height * rows.len() > PARALLEL_CELLS,

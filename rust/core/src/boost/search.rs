@@ -12,6 +12,7 @@ use super::fern::PlacedTest;
 use super::{Batch, Fern, LANES, LEAVES, TESTS, Test, Window, kernel};
 use crate::error::ensure;
 use crate::image::planes::Family;
+use crate::memory::check_array;
 use crate::simd::vectorized;
 use crate::{Result, threads};
 
@@ -118,7 +119,12 @@ impl Search<'_> {
                 "a row is past the last patch"
             );
         }
-        Ok(())
+        let blocks = draws.iter().map(|draw| draw.rows.len().div_ceil(LANES)).sum();
+        check_array::<u64>(
+            &[blocks, self.candidates],
+            "the search",
+            "draw fewer samples or candidates",
+        )
     }
 
     /// For each block and test, one bit a sample.

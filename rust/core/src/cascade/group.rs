@@ -20,7 +20,8 @@ fn root(parents: &mut [usize], mut index: usize) -> usize {
 }
 
 /// Averages each set of more than `min_neighbors` similar hits, and drops weak groups that lie in
-/// strong ones. Edges are similar within `eps` of the smaller box's mean side.
+/// strong ones. Edges are similar within `eps` of the smaller box's mean side. As in OpenCV,
+/// places and sizes have to fit 32 bits.
 pub fn group(hits: Vec<Hit>, min_neighbors: u32, eps: f64) -> Vec<Hit> {
     if min_neighbors == 0 {
         return hits;
@@ -30,9 +31,20 @@ pub fn group(hits: Vec<Hit>, min_neighbors: u32, eps: f64) -> Vec<Hit> {
     sorted.sort_unstable();
     for (place, &(a, first)) in sorted.iter().enumerate() {
         let reach = |b: [i64; 4]| eps * (a[2].min(b[2]) + a[3].min(b[3])) as f64 * 0.5;
-        for &(b, second) in
-            sorted[place + 1..].iter().take_while(|(b, _)| (b[0] - a[0]) as f64 <= reach(a))
+        let mut rest = &sorted[place + 1..];
+        while let Some(&(b, second)) =
+            rest.first().filter(|(b, _)| (b[0] - a[0]) as f64 <= reach(a))
         {
+            // Skipping the far parts of each column keeps the work linear in a crowded image's area.
+            let below = |other: [i64; 4]| (other[1] - a[1]) as f64;
+            if below(b).abs() > reach(a) {
+                let skipped = |other: [i64; 4]| {
+                    other[0] == b[0] && (below(b) > reach(a) || -below(other) > reach(a))
+                };
+                rest = &rest[rest.partition_point(|&(other, _)| skipped(other))..];
+                continue;
+            }
+            rest = &rest[1..];
             let [x, y, w, h] = [0, 1, 2, 3].map(|i| a[i] - b[i]);
             if x.abs().max(y.abs()).max((x + w).abs()).max((y + h).abs()) as f64 <= reach(b) {
                 let (a, b) = (root(&mut parents, first), root(&mut parents, second));
@@ -60,7 +72,7 @@ pub fn group(hits: Vec<Hit>, min_neighbors: u32, eps: f64) -> Vec<Hit> {
         (outer.count > inner.count.max(3) || inner.count < 3)
             && (0..2).all(|i| {
                 let margin = (b[i + 2] as f64 * eps).round_ties_even() as i64;
-                a[i] >= b[i] - margin && a[i] + a[i + 2] <= b[i] + b[i + 2] + margin
+                b[i] - a[i] <= margin && a[i] + a[i + 2] - b[i] - b[i + 2] <= margin
             })
     };
     groups

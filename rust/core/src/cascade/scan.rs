@@ -15,6 +15,7 @@ use super::resize::{Resizer, gray_row};
 use super::{Hit, Options, group, xml};
 use crate::error::ensure;
 use crate::image::{ImageView, Integrals, Layout, MAX_ROW};
+use crate::memory::Tally;
 use crate::simd::vectorized;
 use crate::{Deadline, Result, threads};
 
@@ -24,7 +25,7 @@ const BAND_HEIGHTS: usize = 4;
 /// A thread keeps its memory for the next call, unless its bands were larger than this.
 const KEPT_PIXELS: usize = 1 << 21;
 
-/// Immutable, so one can serve many threads.
+/// A Haar or LBP cascade. It is immutable, so one can serve many threads.
 pub struct Cascade {
     model: Model,
     program: Program,
@@ -50,7 +51,7 @@ thread_local! {
 }
 
 impl Cascade {
-    /// Reads new or old XML, and checks all of it.
+    /// Reads new or old XML, and checks all of it. The text may have up to 64 MiB.
     pub fn from_xml(bytes: &[u8]) -> Result<Self> {
         let model = xml::read(bytes).map_err(|error| match error {
             crate::Error::Model(cause) => crate::Error::Cascade(cause),
@@ -74,6 +75,8 @@ impl Cascade {
         self.model.is_haar
     }
 
+    /// OpenCV's `detectMultiScale`.
+    ///
     /// Bands that have not been started when `deadline` passes are left out.
     pub fn detect(
         &self,
@@ -107,9 +110,10 @@ impl Cascade {
                 (0..count).map(|band| (level, band * all / count..(band + 1) * all / count)),
             );
         }
+        let tally = Tally::new(0);
         let scan = |(level, rows)| {
             let mut workspace = WORKSPACE.take();
-            let hits = if deadline.has_passed() {
+            let hits = if deadline.has_passed() || !tally.has_room() {
                 Vec::new()
             } else {
                 vectorized!(simd => self.scan(simd, gray, level, rows, &mut workspace))
@@ -117,10 +121,12 @@ impl Cascade {
             if workspace.integrals.sums.len() <= KEPT_PIXELS {
                 WORKSPACE.set(workspace);
             }
+            tally.add(hits.len());
             hits
         };
-        let mut hits =
-            group(threads::map(bands.into_iter(), scan).concat(), options.min_neighbors, 0.2);
+        let parts = threads::map(bands.into_iter(), scan);
+        tally.check()?;
+        let mut hits = group(parts.concat(), options.min_neighbors, 0.2);
         hits.retain_mut(|Hit { rect: [x, y, w, h], .. }| {
             (*w, *h) = ((*w).min(width as i64 - *x), (*h).min(height as i64 - *y));
             *w > 0 && *h > 0
@@ -167,15 +173,16 @@ impl Cascade {
     ) -> Option<f64> {
         let window =
             |column: usize| Window::new(&self.model, integrals, [column * step, row * step]);
-        // A window that fails the first stage makes OpenCV skip the next, unless it was skipped itself.
-        let fails_first = |&column: &usize| {
-            window(column).is_some_and(|window| window.pass(&self.model.stages[0]).is_none())
-        };
-        let own = window(column)
-            .filter(|_| (0..column).rev().take_while(fails_first).count() % 2 == 0)?;
+        let own = window(column)?;
         let stages = self.model.stages.iter().enumerate();
         let mut open = stages
             .filter(|&(index, _)| doubts >> (index % 64) & 1 == 1 || index + 1 == self.stages());
-        open.try_fold(0.0, |_, (_, stage)| own.pass(stage))
+        let weight = open.try_fold(0.0, |_, (_, stage)| own.pass(stage))?;
+        // A window that fails the first stage makes OpenCV skip the next, unless it was skipped itself.
+        // Only windows that passed look back, so no run of failures is walked twice.
+        let fails_first = |&column: &usize| {
+            window(column).is_some_and(|window| window.pass(&self.model.stages[0]).is_none())
+        };
+        ((0..column).rev().take_while(fails_first).count() % 2 == 0).then_some(weight)
     }
 }

@@ -8,6 +8,8 @@ use crate::Result;
 use crate::archive::refuse;
 use crate::error::ensure;
 
+/// The tree of elements can take dozens of times the memory of its text.
+const MAX_BYTES: usize = 64 << 20;
 const DEEPEST: usize = 32;
 /// OpenCV lowers each stage's threshold by this.
 const EPSILON: f32 = 1e-5;
@@ -217,6 +219,7 @@ fn stages(
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<Model> {
+    ensure!(bytes.len() <= MAX_BYTES, Model, "it is over {MAX_BYTES} bytes");
     let storage = Element::parse(bytes)?;
     let root = storage.children.first().ok_or_else(|| refuse("<opencv_storage> is empty"))?;
     let Some(kind) = root.find("stageType") else {

@@ -13,6 +13,9 @@ use crate::image::{ImageView, Pyramid, Region, Resampler};
 use crate::simd::{WIDEST, vectorized};
 use crate::{Rect, Result, threads};
 
+/// [`Model::score`] holds no more patches than this at once.
+const SCORED_BYTES: usize = 64 << 20;
+
 /// Settings of one detection. `None` stands for the model's own value.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -149,6 +152,11 @@ impl Model {
     }
 
     /// Finds the objects in an image.
+    ///
+    /// # Errors
+    /// If an option is out of range, if the smallest size would enlarge the image past
+    /// [`MAX_PIXELS`](crate::image::MAX_PIXELS), or if over [`MAX_SURVIVORS`](crate::MAX_SURVIVORS)
+    /// windows pass every stage.
     pub fn detect(&self, image: ImageView, options: &Options) -> Result<Detections> {
         options.check()?;
         let part = options
@@ -156,7 +164,7 @@ impl Model {
             .map_or(Ok([0, 0, image.width(), image.height()]), |region| pixels_in(region, image))?;
         let image = image.crop(part)?;
         let scan = Scan::new(self, image, &self.sizes(options), options.miss_rate)?;
-        let (mut survivors, work) = scan.run(false, |_| true);
+        let (mut survivors, work) = scan.run(false, |_| true)?;
         survivors.sort_by_key(|survivor| (survivor.tag.class, std::cmp::Reverse(survivor.score)));
 
         let mut objects = Vec::new();
@@ -224,19 +232,23 @@ impl Model {
         };
         let (mut resampler, mut planes) =
             (Resampler::default(), vec![0; COLOR_SOURCES * grid.stride]);
-        let mut patches = Vec::with_capacity(boxes.len() * window.patch_len());
-        for rect in boxes {
-            let scale = scale_of(rect);
-            let origin =
-                [0, 1].map(|axis| (rect.middle()[axis] / scale - cells[axis] as f64) / 2.0);
-            let region = Region { scale: [scale; 2], origin, cells };
-            vectorized!(simd => pyramid.sample(simd, region, grid, &mut resampler, &mut planes));
-            for plane in planes.chunks_exact(grid.stride).take(window.sources()) {
-                patches.extend_from_slice(&plane[..grid.len()]);
+        let (mut patches, mut scores) = (Vec::new(), Vec::with_capacity(boxes.len()));
+        let never = vec![i16::MIN; self.cascades[class].ferns.len()];
+        for boxes in boxes.chunks(SCORED_BYTES / window.patch_len()) {
+            patches.clear();
+            patches.reserve(boxes.len() * window.patch_len());
+            for rect in boxes {
+                let scale = scale_of(rect);
+                let origin =
+                    [0, 1].map(|axis| (rect.middle()[axis] / scale - cells[axis] as f64) / 2.0);
+                let region = Region { scale: [scale; 2], origin, cells };
+                vectorized!(simd => pyramid.sample(simd, region, grid, &mut resampler, &mut planes));
+                for plane in planes.chunks_exact(grid.stride).take(window.sources()) {
+                    patches.extend_from_slice(&plane[..grid.len()]);
+                }
             }
+            scores.extend(self.sift(&patches, class, &never)?);
         }
-        let scores =
-            self.sift(&patches, class, &vec![i16::MIN; self.cascades[class].ferns.len()])?;
         Ok(scores
             .into_iter()
             .map(|score| f64::from(score.unwrap_or(i16::MIN)) * SCORE_UNIT)

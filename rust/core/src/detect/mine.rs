@@ -168,7 +168,7 @@ impl Model {
             let rect = scan.rect(spot, [0; 4]);
             objects.iter().chain(&ignored).all(|other| rect.overlap(other) <= mining.overlap)
                 && ignored.iter().all(|other| rect.shared_area(other) < 0.5 * rect.area())
-        });
+        })?;
         let found = survivors.len() as u64;
         if survivors.len() > mining.limit {
             survivors.sort_by_cached_key(|survivor| variant.lot(survivor.tag).to_bits());

@@ -9,6 +9,7 @@ use crate::boost::kernel::Stages;
 use crate::boost::{Batch, Fern, LANES};
 use crate::image::planes::{Grid, PLANE_COUNT, PlaneSet, derive};
 use crate::image::{ImageView, Pyramid, Resampler};
+use crate::memory::Tally;
 use crate::simd::{Scratch, vectorized};
 use crate::{Rect, Result, threads};
 
@@ -92,13 +93,14 @@ impl<'a> Scan<'a> {
         &self,
         keep_patches: bool,
         wanted: impl Fn(Spot) -> bool + Sync,
-    ) -> (Vec<Survivor<Spot>>, Work) {
+    ) -> Result<(Vec<Survivor<Spot>>, Work)> {
         let Some(coarsest) = self.plan.levels.last() else {
-            return Default::default();
+            return Ok(Default::default());
         };
         let Model { header, cascades, compiled } = self.model;
         let pyramid =
             Pyramid::new(self.image, header.color, coarsest.scale[0].max(coarsest.scale[1]));
+        let tally = Tally::new(if keep_patches { compiled[0].window.patch_len() } else { 0 });
         let parts = threads::share(self.plan.tiles.iter(), |tiles| {
             let mut sieves: Vec<_> = (cascades.iter().zip(compiled))
                 .map(|(cascade, compiled)| {
@@ -106,14 +108,22 @@ impl<'a> Scan<'a> {
                 })
                 .collect();
             let mut work = Work::default();
+            let mut counted = 0;
+            let mut count = |sieves: &[Sieve<Spot>]| {
+                let all = sieves.iter().map(|sieve| sieve.survivors.len()).sum();
+                tally.add(all - std::mem::replace(&mut counted, all));
+            };
             BUFFERS.with_borrow_mut(|buffers| {
-                tiles.for_each(|tile| {
-                    self.run_tile(&pyramid, tile, buffers, &mut sieves, &mut work, &wanted)
-                });
+                for tile in tiles.take_while(|_| tally.has_room()) {
+                    self.run_tile(&pyramid, tile, buffers, &mut sieves, &mut work, &wanted);
+                    count(&sieves);
+                }
                 sieves.iter_mut().for_each(|sieve| sieve.finish(&mut buffers.batch));
             });
+            count(&sieves);
             (sieves, work)
         });
+        tally.check()?;
         let (mut survivors, mut total) = (Vec::new(), Work::default());
         for (sieves, work) in parts {
             total.windows += work.windows;
@@ -122,7 +132,7 @@ impl<'a> Scan<'a> {
             survivors.extend(sieves.into_iter().flat_map(|sieve| sieve.survivors));
         }
         survivors.sort_unstable_by_key(|survivor| survivor.tag);
-        (survivors, total)
+        Ok((survivors, total))
     }
 
     fn run_tile(

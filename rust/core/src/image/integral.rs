@@ -12,6 +12,9 @@ pub struct Integral {
 
 impl Integral {
     /// Sums `term` of each byte of `values`, laid out as (row, column, lane).
+    ///
+    /// # Panics
+    /// If `width` or `lanes` is zero.
     #[inline(always)]
     pub fn new(values: &[u8], width: usize, lanes: usize, term: impl Fn(u32) -> u32) -> Self {
         let (row_len, pitch) = (width * lanes, (width + 1) * lanes);

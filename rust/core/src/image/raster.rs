@@ -44,8 +44,9 @@ impl Raster {
         &self.values[y.clamp(0, self.height() as isize - 1) as usize * self.width..][..self.width]
     }
 
-    /// A Gaussian blur, with edge pixels repeated.
+    /// A Gaussian blur, with edge pixels repeated. `sigma` is held to the range from 0 to 100.
     pub fn blurred(&self, sigma: f32) -> Self {
+        let sigma = sigma.clamp(0.0, 100.0);
         let (reach, width) = ((3.5 * sigma).round() as usize, self.width);
         let mut taps: Vec<_> =
             (0..=reach).map(|i| (-0.5 * (i as f32 / sigma.max(1e-3)).powi(2)).exp()).collect();

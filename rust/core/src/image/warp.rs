@@ -2,6 +2,7 @@
 
 use super::{ImageView, Layout};
 use crate::error::ensure;
+use crate::memory::check_array;
 use crate::{Result, threads};
 
 /// Crops in one parallel job.
@@ -49,6 +50,7 @@ pub fn render(pictures: &[ImageView], poses: &[Pose], size: [usize; 2]) -> Resul
         "crops must be 2 to 1024 pixels a side"
     );
     let len = size[0] * size[1] * layout.bytes();
+    check_array::<u8>(&[poses.len(), len], "the crops", "render fewer at a time")?;
     let mut crops = vec![0; poses.len() * len];
     threads::map(
         crops.chunks_mut(JOB_CROPS * len).zip(poses.chunks(JOB_CROPS)),

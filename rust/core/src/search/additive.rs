@@ -5,6 +5,7 @@ use super::weights::{check_sum, check_table, corners};
 use super::{BoxSet, Map, Quality};
 use crate::Result;
 use crate::error::ensure;
+use crate::memory::check_array;
 use crate::simd::vectorized;
 use crate::words::Words;
 
@@ -27,6 +28,7 @@ impl Curves {
             Argument,
             "curves need a word, and at most 65,535 counts"
         );
+        check_array::<[f32; 2]>(&[words, counts], "the curves", "use fewer words or counts")?;
         let mut rises = vec![0.0; words.next_multiple_of(LANES) * counts];
         let mut falls = rises.clone();
         for word in 0..words {

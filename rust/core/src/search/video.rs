@@ -83,6 +83,9 @@ impl Video {
     }
 
     /// The frames over which a box scores most.
+    ///
+    /// # Panics
+    /// If the box reaches outside the frames.
     pub fn span(&self, window: Window) -> Range<u32> {
         let (start, end, _) =
             best_run(self.bounds(&BoxSet::single(window)).flatten().take(self.frames));

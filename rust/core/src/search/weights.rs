@@ -53,7 +53,7 @@ pub(super) fn check_sum(sum: f64) -> Result<()> {
 
 /// Refuses a table with `bytes` for each corner of a grid, if it would be too large.
 pub(super) fn check_table([columns, rows]: [usize; 2], bytes: usize) -> Result<()> {
-    let total = (columns + 1) as f64 * (rows + 1) as f64 * bytes as f64;
+    let total = (columns as f64 + 1.0) * (rows as f64 + 1.0) * bytes as f64;
     ensure!(
         total <= MAX_TABLE_BYTES as f64,
         Argument,

@@ -65,8 +65,13 @@ impl Forest {
 
 impl PixelGraph {
     /// `channels` are equally large and already smoothed, with values from 0 to 255.
+    ///
+    /// # Panics
+    /// If there is no channel, or they differ in size. Those of [`Raster::channels`] never do.
     pub fn new(channels: &[Raster]) -> Self {
         let (width, pixels) = (channels[0].width, channels[0].values.len());
+        let fits = |one: &Raster| (one.width, one.values.len()) == (width, pixels);
+        assert!(channels.iter().all(fits), "the channels must be equally large");
         let missing = LONGEST + 1;
         let (mut lengths, mut squares) = (vec![missing; 4 * pixels], vec![0.0f32; width]);
         vectorized!(_ => for (y, rows) in (0..).zip(lengths.chunks_exact_mut(4 * width)) {

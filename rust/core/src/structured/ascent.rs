@@ -73,7 +73,7 @@ pub(super) fn sweep(
     mut visit: impl FnMut(usize) -> f64,
 ) -> f64 {
     let (mut visits, mut total) = (0, 0.0);
-    while visits < sweeps * blocks && !deadline.has_passed() {
+    while visits < sweeps.saturating_mul(blocks) && !deadline.has_passed() {
         let mut moving: Vec<usize> = (0..blocks).collect();
         for round in 0..=NARROW_SWEEPS {
             moving.shuffle(random);

@@ -5,6 +5,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::ascent::{improve_block, sweep};
 use crate::error::ensure;
+use crate::memory::check_array;
 use crate::simd::vectorized;
 use crate::{Deadline, Result, threads};
 
@@ -63,6 +64,7 @@ pub fn intersection_kernel(first: &[f32], second: &[f32], width: usize) -> Resul
         "the rows must be equally long"
     );
     let columns = second.len() / width;
+    check_array::<f32>(&[first.len() / width, columns], "the kernel matrix", "use fewer rows")?;
     let mut sums = vec![0.0; first.len() / width * columns];
     // A few rows stay in cache while the others stream past.
     threads::map(

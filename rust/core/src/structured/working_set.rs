@@ -6,6 +6,7 @@ use rand_pcg::Pcg64Mcg;
 use super::Vector;
 use super::ascent::{block_gap, improve_block, sweep};
 use crate::error::ensure;
+use crate::memory::check_array;
 use crate::simd::vectorized;
 use crate::{Deadline, Result};
 
@@ -55,6 +56,7 @@ impl WorkingSet {
             Argument,
             "nonnegative must hold indices below {dimensions}"
         );
+        check_array::<[f64; 2]>(&[dimensions], "the weights", "use fewer dimensions")?;
         let (weights, clipped) =
             (vec![0.0; dimensions], nonnegative.iter().map(|&index| (index, 0.0)).collect());
         Ok(Self {
@@ -91,7 +93,11 @@ impl WorkingSet {
     }
 
     /// Keeps a plane if it is violated more than those that its block has. Returns `Δ - w·ψ` and
-    /// the block's share of the duality gap, with the plane.
+    /// the block's share of the duality gap, with the plane. Number the blocks from 0 without gaps,
+    /// as each takes memory.
+    ///
+    /// # Panics
+    /// If `features` was made for more dimensions than this set has.
     pub fn add(&mut self, block: usize, loss: f64, features: Vector) -> (f64, f64) {
         if block >= self.blocks.len() {
             self.blocks.resize_with(block + 1, Block::default);

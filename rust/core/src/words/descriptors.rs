@@ -6,6 +6,7 @@
 use super::Vocabulary;
 use crate::error::ensure;
 use crate::image::{Channel, Channels, ImageView, Integral};
+use crate::memory::check_array;
 use crate::simd::vectorized;
 use crate::{Result, threads};
 
@@ -134,6 +135,8 @@ impl<'a> Descriptors<'a> {
             Argument,
             "bins must be 1 to 16 sizes from 1 to 256 pixels, not {bins:?}"
         );
+        let grid = [image.width(), image.height()].map(|side| side.div_ceil(step));
+        check_array::<u32>(&[grid[0], grid[1], bins.len()], "the words", "raise step")?;
         let (mut channels, mut octaves) = (Channels::new(image, color), Vec::new());
         for octave in 0..=bins.iter().map(|&bin| octave_of(bin)).max().unwrap_or(0) {
             if octave > 0 {
@@ -143,11 +146,7 @@ impl<'a> Descriptors<'a> {
                 bins.iter().any(|&bin| octave_of(bin) == octave).then(|| Octave::new(&channels)),
             );
         }
-        Ok(Self {
-            sampling,
-            grid: [image.width(), image.height()].map(|side| side.div_ceil(step)),
-            octaves,
-        })
+        Ok(Self { sampling, grid, octaves })
     }
 
     /// Columns and rows.
@@ -181,7 +180,13 @@ impl<'a> Descriptors<'a> {
         });
     }
 
-    /// All descriptors, by row, column and bin size.
+    /// Like [`Self::to_vec`], but refuses more than [`MAX_ARRAY_BYTES`](crate::MAX_ARRAY_BYTES).
+    pub fn try_to_vec(&self) -> Result<Vec<f32>> {
+        check_array::<f32>(&[self.count(), self.dimensions()], "the descriptors", "raise step")?;
+        Ok(self.to_vec())
+    }
+
+    /// All descriptors, by row, column and bin size, however much memory that takes.
     pub fn to_vec(&self) -> Vec<f32> {
         const JOB: usize = 4096;
         let mut all = vec![0.0; self.count() * self.dimensions()];
