@@ -1,59 +1,18 @@
-//! The core on its own: random models, strides, and tables forged at random.
+//! Random models, strides, and tables forged at random.
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use waldvision::boost::{Draw, Fern, Probe, Search, Table, Test, Window};
-use waldvision::detect::{Cascade, Class, Header, Model, Options};
+use waldvision::boost::{Draw, Search, Table, Window};
+use waldvision::detect::{Cascade, Model, Options};
 use waldvision::image::planes::Family;
 use waldvision::image::{ImageView, Integral, Layout};
 use waldvision::{simd, threads};
 
-fn bytes(random: &mut Pcg64Mcg, len: usize) -> Vec<u8> {
-    (0..len).map(|_| random.random()).collect()
-}
-
-fn random_model(random: &mut Pcg64Mcg, stages: usize) -> Model {
-    let size = [(); 2].map(|()| 2 * random.random_range(4..20));
-    let window = Window::new(size, true).unwrap();
-    let mut probe = || loop {
-        let [plane, x, y] = [(); 3].map(|()| random.random_range(0..24));
-        if (Probe { plane, x, y }).fits(window) {
-            break Probe { plane, x, y };
-        }
-    };
-    let mut fern = |_| Fern([(); 4].map(|()| Test { a: probe(), b: probe(), threshold: 2 }));
-    let cascade = Cascade {
-        ferns: (0..stages).map(&mut fern).collect(),
-        box_ferns: (0..3).map(&mut fern).collect(),
-        outputs: (0..stages).map(|_| [(); 16].map(|()| random.random_range(-40..48))).collect(),
-        box_outputs: vec![[[(); 16].map(|()| random.random()); 4]; 3],
-        reject: vec![-60; stages],
-    };
-    let class = Class {
-        label: "thing".into(),
-        window: size,
-        object: size.map(|side| side as f64),
-        overhang: 0.2,
-        min_size: size[0].min(size[1]) as f64,
-        max_size: None,
-        threshold: -1000.0,
-        overlap: 0.3,
-        nested: false,
-        support: 0.5,
-    };
-    let header = Header {
-        color: true,
-        scale_step: 1.3,
-        miss_rates: vec![0.1],
-        miss_rate: 0.1,
-        classes: vec![class],
-        info: Default::default(),
-    };
-    Model::new(header, vec![cascade]).unwrap()
-}
+use crate::support::{bytes, own_settings, random_model};
 
 #[test]
 fn result_ignores_stride_vector_level_and_thread_count() {
+    let _settings = own_settings();
     let (mut random, mut found) = (Pcg64Mcg::seed_from_u64(0), 0);
     for layout in [Layout::Gray, Layout::Rgb, Layout::Bgra].repeat(8) {
         let model = random_model(&mut random, 60);
