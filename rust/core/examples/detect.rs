@@ -6,11 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use image::ImageFormat;
 use waldvision::detect::{Model, Options};
 use waldvision::image::{ImageView, Layout};
-use zune_ppm::PPMDecoder;
-use zune_ppm::zune_core::bytestream::ZCursor;
-use zune_ppm::zune_core::colorspace::ColorSpace;
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {
     std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))
@@ -18,17 +16,15 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 
 fn run() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let [model, image] = &arguments[..] else { return Err("usage: detect MODEL IMAGE.pgm".into()) };
+    let [model, path] = &arguments[..] else { return Err("usage: detect MODEL IMAGE.pgm".into()) };
     let model = Model::from_bytes(&read(model)?)?;
 
-    let mut decoder = PPMDecoder::new(ZCursor::new(read(image)?));
-    let decoded = decoder.decode().map_err(|error| format!("{}: {error:?}", image.display()))?;
-    let (Some(pixels), Some(ColorSpace::Luma), Some((width, height))) =
-        (decoded.u8(), decoder.colorspace(), decoder.dimensions())
-    else {
-        return Err(format!("{} is not an 8-bit grey image", image.display()).into());
-    };
-    let image = ImageView::new(&pixels, width, height, Layout::Gray)?;
+    let decoded = image::load_from_memory_with_format(&read(path)?, ImageFormat::Pnm)
+        .map_err(|error| format!("{}: {error}", path.display()))?;
+    let gray = decoded
+        .as_luma8()
+        .ok_or_else(|| format!("{} is not an 8-bit grey image", path.display()))?;
+    let image = ImageView::new(gray, gray.width() as usize, gray.height() as usize, Layout::Gray)?;
 
     let mut out = std::io::stdout().lock();
     for found in model.detect(image, &Options::default())?.objects {
@@ -40,6 +36,6 @@ fn run() -> Result<(), Box<dyn Error>> {
 
 fn main() -> ExitCode {
     let Err(error) = run() else { return ExitCode::SUCCESS };
-    eprintln!("{}", error.to_string().trim_end());
+    eprintln!("{error}");
     ExitCode::FAILURE
 }

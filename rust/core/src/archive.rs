@@ -6,6 +6,7 @@ pub use safetensors::tensor::TensorView;
 use std::collections::BTreeMap;
 
 use safetensors::SafeTensors;
+use safetensors::tensor::Metadata;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -43,6 +44,13 @@ pub(crate) fn refuse(cause: impl std::fmt::Display) -> Error {
     Error::Model(cause.to_string())
 }
 
+/// The length of the data that a file's header promises, if the header can be read.
+fn promised_bytes(bytes: &[u8]) -> Option<usize> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    let header = rest.get(..usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
+    Some(serde_json::from_slice::<Metadata>(header).ok()?.data_len())
+}
+
 impl<'a> Archive<'a> {
     fn checksum(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
@@ -64,6 +72,13 @@ impl<'a> Archive<'a> {
 
     /// Checks the container, the version and the checksum. What the contents mean is not checked.
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
+        // `safetensors` adds to this length unchecked, which can panic where overflow is checked.
+        let promised = promised_bytes(bytes).unwrap_or(0);
+        ensure!(
+            promised <= bytes.len(),
+            Model,
+            "it is cut short: its tensors need {promised} bytes"
+        );
         let unreadable =
             |error| refuse(format!("it is cut short or not a safetensors file ({error})"));
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;

@@ -98,6 +98,18 @@ fn a_vast_cascade_is_refused_unread() {
 }
 
 #[test]
+fn tensors_that_fill_the_address_space_are_refused() {
+    let size = usize::MAX / 8;
+    let entry = |i: usize| {
+        let offsets = [i * size, (i + 1) * size];
+        format!(r#""{i}":{{"dtype":"U8","shape":[{size}],"data_offsets":{offsets:?}}}"#)
+    };
+    let header = format!("{{{}}}", (0..8).map(entry).collect::<Vec<_>>().join(","));
+    let file = [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat();
+    assert_refused(detect::Model::from_bytes(&file), "its tensors need");
+}
+
+#[test]
 fn products_of_arguments_are_bounded() {
     let (pixels, limit) = (vec![0; 1 << 23], "over the limit");
     let pose = Pose {
