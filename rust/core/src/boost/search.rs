@@ -12,6 +12,7 @@ use super::fern::PlacedTest;
 use super::{Batch, Fern, LANES, LEAVES, TESTS, Test, Window, kernel};
 use crate::error::ensure;
 use crate::image::planes::Family;
+use crate::memory::check_array;
 use crate::simd::vectorized;
 use crate::{Result, threads};
 
@@ -26,18 +27,24 @@ const VARIATION_DIVISOR: usize = 4;
 /// Some of the patches of one class; `rows` may repeat.
 #[derive(Clone, Copy)]
 pub struct Draw<'a> {
+    /// End to end, as [`Window::patches`] makes them.
     pub patches: &'a [u8],
+    /// The indices of the patches that were drawn.
     pub rows: &'a [usize],
 }
 
+/// Settings of the search for one fern.
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
+    /// The shape of the patches.
     pub window: Window,
+    /// The planes that tests may read.
     pub families: &'a [Family],
     /// Random tests to try.
     pub candidates: usize,
     /// Rounds of variations of the best ones.
     pub refinements: usize,
+    /// Fixes the candidates.
     pub seed: u64,
 }
 
@@ -55,6 +62,7 @@ impl<'a> Draw<'a> {
 }
 
 impl Search<'_> {
+    /// The fern, of those tried, whose leaves separate the two draws best.
     pub fn best_fern(&self, positives: Draw, negatives: Draw) -> Result<Fern> {
         self.check([positives, negatives])?;
         let blocks: Vec<_> = [positives, negatives]
@@ -111,7 +119,12 @@ impl Search<'_> {
                 "a row is past the last patch"
             );
         }
-        Ok(())
+        let blocks = draws.iter().map(|draw| draw.rows.len().div_ceil(LANES)).sum();
+        check_array::<u64>(
+            &[blocks, self.candidates],
+            "the search",
+            "draw fewer samples or candidates",
+        )
     }
 
     /// For each block and test, one bit a sample.

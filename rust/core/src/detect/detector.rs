@@ -13,11 +13,15 @@ use crate::image::{ImageView, Pyramid, Region, Resampler};
 use crate::simd::{WIDEST, vectorized};
 use crate::{Rect, Result, threads};
 
+/// [`Model::score`] holds no more patches than this at once.
+const SCORED_BYTES: usize = 64 << 20;
+
 /// Settings of one detection. `None` stands for the model's own value.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// Limits on a box's shorter side. A `min_size` below the model's window enlarges the image.
     pub min_size: Option<f64>,
+    /// The upper limit; see `min_size`.
     pub max_size: Option<f64>,
     /// The part of the image to search; what lies outside the image is dropped.
     pub region: Option<Rect>,
@@ -48,18 +52,23 @@ impl Default for Options {
     }
 }
 
+/// One object.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Detection {
+    /// In pixels of the whole image, even if only a region was searched.
     pub rect: Rect,
+    /// Higher is surer. [`Options::threshold`] applies to this.
     pub score: f64,
     /// An index into the model's classes.
     pub class: usize,
 }
 
+/// The result of [`Model::detect`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Detections {
     /// Best first.
     pub objects: Vec<Detection>,
+    /// What it took to find them.
     pub work: Work,
 }
 
@@ -143,6 +152,11 @@ impl Model {
     }
 
     /// Finds the objects in an image.
+    ///
+    /// # Errors
+    /// If an option is out of range, if the smallest size would enlarge the image past
+    /// [`MAX_PIXELS`](crate::image::MAX_PIXELS), or if over [`MAX_SURVIVORS`](crate::MAX_SURVIVORS)
+    /// windows pass every stage.
     pub fn detect(&self, image: ImageView, options: &Options) -> Result<Detections> {
         options.check()?;
         let part = options
@@ -150,7 +164,7 @@ impl Model {
             .map_or(Ok([0, 0, image.width(), image.height()]), |region| pixels_in(region, image))?;
         let image = image.crop(part)?;
         let scan = Scan::new(self, image, &self.sizes(options), options.miss_rate)?;
-        let (mut survivors, work) = scan.run(false, |_| true);
+        let (mut survivors, work) = scan.run(false, |_| true)?;
         survivors.sort_by_key(|survivor| (survivor.tag.class, std::cmp::Reverse(survivor.score)));
 
         let mut objects = Vec::new();
@@ -218,19 +232,23 @@ impl Model {
         };
         let (mut resampler, mut planes) =
             (Resampler::default(), vec![0; COLOR_SOURCES * grid.stride]);
-        let mut patches = Vec::with_capacity(boxes.len() * window.patch_len());
-        for rect in boxes {
-            let scale = scale_of(rect);
-            let origin =
-                [0, 1].map(|axis| (rect.middle()[axis] / scale - cells[axis] as f64) / 2.0);
-            let region = Region { scale: [scale; 2], origin, cells };
-            vectorized!(simd => pyramid.sample(simd, region, grid, &mut resampler, &mut planes));
-            for plane in planes.chunks_exact(grid.stride).take(window.sources()) {
-                patches.extend_from_slice(&plane[..grid.len()]);
+        let (mut patches, mut scores) = (Vec::new(), Vec::with_capacity(boxes.len()));
+        let never = vec![i16::MIN; self.cascades[class].ferns.len()];
+        for boxes in boxes.chunks(SCORED_BYTES / window.patch_len()) {
+            patches.clear();
+            patches.reserve(boxes.len() * window.patch_len());
+            for rect in boxes {
+                let scale = scale_of(rect);
+                let origin =
+                    [0, 1].map(|axis| (rect.middle()[axis] / scale - cells[axis] as f64) / 2.0);
+                let region = Region { scale: [scale; 2], origin, cells };
+                vectorized!(simd => pyramid.sample(simd, region, grid, &mut resampler, &mut planes));
+                for plane in planes.chunks_exact(grid.stride).take(window.sources()) {
+                    patches.extend_from_slice(&plane[..grid.len()]);
+                }
             }
+            scores.extend(self.sift(&patches, class, &never)?);
         }
-        let scores =
-            self.sift(&patches, class, &vec![i16::MIN; self.cascades[class].ferns.len()])?;
         Ok(scores
             .into_iter()
             .map(|score| f64::from(score.unwrap_or(i16::MIN)) * SCORE_UNIT)

@@ -6,8 +6,8 @@ use crate::simd::vectorized;
 /// One channel, row by row.
 #[derive(Clone, Debug)]
 pub struct Raster {
-    pub values: Vec<f32>,
-    pub width: usize,
+    pub(crate) values: Vec<f32>,
+    pub(crate) width: usize,
 }
 
 impl Raster {
@@ -33,6 +33,7 @@ impl Raster {
         offsets.iter().map(channel).collect()
     }
 
+    /// The number of rows.
     pub fn height(&self) -> usize {
         self.values.len() / self.width
     }
@@ -43,8 +44,9 @@ impl Raster {
         &self.values[y.clamp(0, self.height() as isize - 1) as usize * self.width..][..self.width]
     }
 
-    /// A Gaussian blur, with edge pixels repeated.
+    /// A Gaussian blur, with edge pixels repeated. `sigma` is held to the range from 0 to 100.
     pub fn blurred(&self, sigma: f32) -> Self {
+        let sigma = sigma.clamp(0.0, 100.0);
         let (reach, width) = ((3.5 * sigma).round() as usize, self.width);
         let mut taps: Vec<_> =
             (0..=reach).map(|i| (-0.5 * (i as f32 / sigma.max(1e-3)).powi(2)).exp()).collect();

@@ -2,6 +2,7 @@
 
 use super::{ImageView, Layout};
 use crate::error::ensure;
+use crate::memory::check_array;
 use crate::{Result, threads};
 
 /// Crops in one parallel job.
@@ -12,6 +13,7 @@ const MAX_BLUR_PASSES: f32 = 16.0;
 /// How one crop is taken from a picture.
 #[derive(Clone, Copy, Debug)]
 pub struct Pose {
+    /// An index into the pictures.
     pub picture: usize,
     /// Position in the picture, across and down, as weights of `1`, `u`, `v` and `u * u`, where `u`
     /// and `v` run from -1 to 1 between the crop's edges. The picture's corner is at (0, 0).
@@ -20,6 +22,7 @@ pub struct Pose {
     pub blur: f32,
     /// Values become `gain * value + offset`.
     pub gain: f32,
+    /// See `gain`.
     pub offset: f32,
     /// Growth of the gain with `u` and `v`: light from one side.
     pub shading: [f32; 2],
@@ -47,6 +50,7 @@ pub fn render(pictures: &[ImageView], poses: &[Pose], size: [usize; 2]) -> Resul
         "crops must be 2 to 1024 pixels a side"
     );
     let len = size[0] * size[1] * layout.bytes();
+    check_array::<u8>(&[poses.len(), len], "the crops", "render fewer at a time")?;
     let mut crops = vec![0; poses.len() * len];
     threads::map(
         crops.chunks_mut(JOB_CROPS * len).zip(poses.chunks(JOB_CROPS)),
