@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision import _core
-from waldvision.data.arrays import Floats, as_finite, as_real
+from waldvision.data.arrays import Floats, as_finite, as_real, as_whole
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -79,10 +79,9 @@ class IntegralImage:
         """
         corners = np.array(_upright(as_finite(boxes, "boxes", "N, 4")))
         factors = np.outer((1, -1, -1, 1), as_finite(weights, "weights", str(corners.shape[2])))
-        if step < 1 or not corners.size or corners.min() < 0:
-            raise ValueError(
-                "step must be at least 1, and there must be boxes, with no negative edge"
-            )
+        step = as_whole(step, "step", 1)
+        if not corners.size or corners.min() < 0:
+            raise ValueError("there must be boxes, with no negative edge")
         across, down = np.maximum(self.sums.shape[::-1] - corners.max((0, 2)), 0)
         total = np.zeros((-(-down // step), -(-across // step)))
         for (x, y), factor in zip(

@@ -1,5 +1,7 @@
 """Pictures of results."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Sequence
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from waldvision.data.arrays import as_finite, as_points
+from waldvision.data.arrays import as_finite, as_instance, as_points
 from waldvision.data.images import ImageLike, read_image
 from waldvision.detect.detections import Detections
 
@@ -67,7 +69,7 @@ def draw_boxes(
     """A copy of the image, in RGB, with the (N, 4) boxes drawn on it."""
     picture, pen, line = _canvas(image, bgr)
     for box in as_finite(boxes, "boxes", "N, 4").tolist():
-        _outline(pen, box, color, line)
+        _outline(pen, box, as_instance(color, "color", str), line)
     return picture
 
 

@@ -1,11 +1,12 @@
 """Checks of users' arrays and numbers, with errors that name the argument."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+T = TypeVar("T")
 
 
 def as_real(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -49,6 +50,12 @@ def as_points(points: ArrayLike, name: str) -> Floats:
     if array.shape[1:] == (1, 2) or array.shape == (0,):
         return array.reshape(-1, 2)
     raise ValueError(f"{name} must have shape (N, 2) or (N, 1, 2), not {array.shape}")
+
+
+def as_instance(value: T, name: str, kind: type) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+    return value
 
 
 def as_whole(value: object, name: str, least: int, most: int = 2**31 - 1) -> int:

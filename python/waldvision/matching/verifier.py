@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from waldvision import _core
 from waldvision.boost.thresholds import WaldTest
 from waldvision.data.archive import Archived, Contents
-from waldvision.data.arrays import Floats, as_finite
+from waldvision.data.arrays import Floats, as_finite, as_instance
 from waldvision.data.images import ImageLike, as_pixels
 from waldvision.matching.matches import Matches
 
@@ -147,7 +147,8 @@ def verify_matches(
         A model from :func:`train_verifier`, in place of the bundled one.
     """
     matches = Matches.of(x1, x2, frames1, frames2, ratios)
-    stages = (verifier or _bundled()).stages(ratios is not None, miss_rate, false_alarm_rate)
+    verifier = _bundled() if verifier is None else as_instance(verifier, "verifier", Verifier)
+    stages = verifier.stages(ratios is not None, miss_rate, false_alarm_rate)
     table, grown = _core.verify_matches(
         [as_pixels(image1, bgr), as_pixels(image2, bgr)], matches.table(), stages, regions
     )

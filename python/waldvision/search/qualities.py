@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision import _core
-from waldvision.data.arrays import Floats, as_finite, as_real, as_whole
+from waldvision.data.arrays import Floats, as_finite, as_instance, as_real, as_whole
 from waldvision.search.words import Words, as_size, extent, pixels_of
 
 Box: TypeAlias = tuple[int, int, int, int]
@@ -124,12 +124,6 @@ def as_levels(levels: Levels) -> list[tuple[int, int]]:
     ]
 
 
-def _checked(words: Words) -> Words:
-    if not isinstance(words, Words):
-        raise TypeError(f"words must be a waldvision.search.Words, not {type(words).__name__}")
-    return words
-
-
 class SpatialPyramid(BuiltIn):
     """Cuts a box into grids of cells, each with its own weight for each word.
 
@@ -144,7 +138,7 @@ class SpatialPyramid(BuiltIn):
     """
 
     def __init__(self, words: Words, weights: ArrayLike, levels: Levels) -> None:
-        self.words, self.levels = _checked(words), as_levels(levels)
+        self.words, self.levels = as_instance(words, "words", Words), as_levels(levels)
         cells = sum(columns * rows for columns, rows in self.levels)
         self.weights = as_finite(weights, "weights", f"{cells}, vocabulary")
 
@@ -166,7 +160,10 @@ class _Histogram(BuiltIn):
     def __init__(
         self, words: Words, query: ArrayLike, *, normalize: bool = True, min_points: float = 1
     ) -> None:
-        self.words, self.query = _checked(words), as_finite(query, "query", "vocabulary")
+        self.words, self.query = (
+            as_instance(words, "words", Words),
+            as_finite(query, "query", "vocabulary"),
+        )
         self.min_points = min_points if normalize else None
 
     def _spec(self) -> Any:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from waldvision import _core
 from waldvision.boxes import areas, middles, sides
 from waldvision.data.archive import Archived, Contents
-from waldvision.data.arrays import Floats, as_finite, as_whole
+from waldvision.data.arrays import Floats, as_finite, as_instance, as_whole
 from waldvision.search.boxes import as_result
 from waldvision.search.options import Budget, SearchResult, settings
 from waldvision.search.words import Words
@@ -111,6 +111,7 @@ class ShapeModel(Archived):
         scores above 0 count. Budgets are as for :func:`best_boxes`.
         """
         tried = np.unique(as_finite(np.ravel(scales), "scales", "N")).tolist()
+        as_instance(words, "words", Words)
         places = np.c_[words.points, np.log(words.scales)].astype(np.float32)
         budget, limit, start = {"min_score": 0, **budget}, budget.get("time_limit"), monotonic()
         left, results = np.ones(len(words), bool), []
