@@ -120,7 +120,7 @@ def use(kind, data):
         case "visual-words":
             model(IMAGE)
         case "image-index":
-            model.query(IMAGE)
+            model.query(IMAGE if model.extractor else wv.search.Words(points, [0]))
         case "shape-model":
             model.search(wv.search.Words(points, [0], (48, 40)))
         case "segmenter":

@@ -48,7 +48,6 @@ REFUSED = {
     "wv.IntegralImage(vast(30, 70_000))": "at most 66000",
     "wv.keypoints.hessian_laplace(vast(9000, 9000))": "over the limit",
     "wv.find_homography(*2 * [vast(2**27, 2, dtype=float)])": "at most 16777216",
-    "wv.best_box(vast(40_000, 40_000, dtype=np.float32))": "over the limit",
     "wv.best_box(search.VideoSum(vast(3000, 480, 640, dtype=np.float32)))": "over the limit",
     "wv.best_box(search.PointSum(diagonal, np.ones(30_000)))": "over the limit",
     "wv.best_box(search.ChiSquare(search.Words(diagonal, diagonal[:, 0]), np.ones(30_000)))": "GiB",
@@ -60,6 +59,7 @@ REFUSED = {
 }
 #: Within the limits, but more than the cap allows. They must not end the process.
 TOO_MUCH = [
+    "wv.best_box(vast(40_000, 40_000, dtype=np.float32))",
     "wv.keypoints.hessian_laplace(vast(6000, 6000))",
     "wv.keypoints.kadir_brady(vast(16_000, 16_000))",
     "wv.segment.felzenszwalb(vast(10_000, 10_000))",

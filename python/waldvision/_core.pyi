@@ -10,6 +10,7 @@ __all__ = [
     "MAX_FERNS",
     "MAX_FILE_BYTES",
     "MAX_PIXELS",
+    "MAX_POINTS",
     "MAX_THREADS",
     "SCORE_UNIT",
     "VERSION",
@@ -62,6 +63,7 @@ _Indices: TypeAlias = NDArray[np.int64]
 
 VERSION: str
 MAX_PIXELS: int
+MAX_POINTS: int
 MAX_THREADS: int
 MAX_FERNS: int
 MAX_FILE_BYTES: int

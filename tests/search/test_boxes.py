@@ -116,6 +116,35 @@ def test_plain_sums_equal_kadanes_scan(shape):
         assert kadane(weights) == near(found.score) == weights[top:bottom, left:right].sum()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_sketches_never_hide_the_best_box(seed):
+    """Maps that take many steps, with rivals closer than a sketch can tell, at any magnitude."""
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(90, 200, 2)
+    kinds = [
+        rng.normal(size=shape) * 10.0 ** rng.integers(-200, 200),
+        rng.integers(-3, 4, shape) + rng.normal(0, 1e-7, shape),
+        np.indices(shape).sum(0) % 2 * 2 - 1 + rng.normal(0, 1e-6, shape),
+        rng.standard_cauchy(shape),
+        np.tile(rng.normal(size=(10, 13)) - 0.05, (15, 12)) + rng.normal(0, 1e-8, (150, 156)),
+    ]
+    for weights in kinds:
+        sums = np.vstack([np.zeros(weights.shape[1]), weights.cumsum(0)])
+        best = -np.inf
+        for top in range(len(weights)):
+            along = np.c_[np.zeros(len(weights) - top), (sums[top + 1 :] - sums[top]).cumsum(1)]
+            best = max(best, (along[:, 1:] - np.minimum.accumulate(along, 1)[:, :-1]).max())
+        for _ in every_runtime():
+            assert wv.best_box(weights).score == pytest.approx(best, rel=1e-11, abs=0)
+
+
+def test_a_vast_first_box_leaves_the_later_ones_exact():
+    weights = np.full((30, 30), -1.0)
+    weights[2, :], weights[20, 3], weights[25, 25] = 1e25, 1.5, 1.25
+    weights[3] = -1e30
+    assert [found.score for found in wv.best_boxes(weights, 3)][1:] == [1.5, 1.25]
+
+
 def test_a_large_map_gives_one_box_at_every_level_and_thread_count():
     rng = np.random.default_rng(4)
     weights = rng.integers(-3, 3, (1100, 1000)).astype(np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision import _core
-from waldvision.data.arrays import Floats, as_numbers, as_points
+from waldvision.data.arrays import Floats, as_numbers, as_points, as_real
 
 Status: TypeAlias = Literal[
     "found", "planar", "limit_reached", "too_few_points", "degenerate", "no_consensus"
@@ -211,6 +211,9 @@ def find_batch(
 def _pair(
     x1: ArrayLike, x2: ArrayLike, distances: ArrayLike | None, cameras: Sequence[ArrayLike] = ()
 ) -> tuple[Floats, Floats, Floats | None, Any]:
+    x1, x2 = as_real(x1, "x1"), as_real(x2, "x2")
+    if (count := max(x1.size, x2.size) // 2) > _core.MAX_POINTS:
+        raise ValueError(f"at most {_core.MAX_POINTS} matches can be used, not {count}")
     ranks = None if distances is None else as_numbers(distances, "distances")
     if ranks is not None and ranks.ndim != 1:
         if ranks.shape[1:] != (1,):

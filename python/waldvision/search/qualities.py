@@ -98,7 +98,12 @@ class VideoSum(BuiltIn):
     """
 
     def __init__(self, weights: ArrayLike) -> None:
-        self.weights = as_finite(weights, "weights", "frames, H, W")
+        if (array := as_real(weights, "weights")).size > _MAX_MAP_PIXELS:
+            raise ValueError(
+                f"weights has {array.size} values, over the limit of {_MAX_MAP_PIXELS}; use a "
+                "coarser grid or fewer frames"
+            )
+        self.weights = as_finite(array, "weights", "frames, H, W")
 
     def _spec(self) -> Floats:
         return self.weights

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use numpy::ndarray::Dimension;
 use numpy::prelude::*;
 use numpy::{Element, Ix1, Ix2, Ix3, Ix4, PyArray2, PyReadonlyArray};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use waldvision::Rect;
 use waldvision::image::{ImageView, Layout};
@@ -53,9 +53,12 @@ pub trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
 }
 
-impl<T, E: std::error::Error> OrRaise<T> for Result<T, E> {
+impl<T, E: std::error::Error + 'static> OrRaise<T> for Result<T, E> {
     fn or_raise(self) -> PyResult<T> {
-        self.map_err(|error| PyValueError::new_err(error.to_string()))
+        self.map_err(|error| match (&error as &dyn std::error::Error).downcast_ref() {
+            Some(waldvision::Error::Memory(_)) => PyMemoryError::new_err(error.to_string()),
+            _ => PyValueError::new_err(error.to_string()),
+        })
     }
 }
 
@@ -88,6 +91,13 @@ pub fn layout(channels: usize, bgr: bool) -> PyResult<Layout> {
         (4, true) => Ok(Layout::Bgra),
         _ => Err(PyValueError::new_err(format!("an image has 1, 3 or 4 channels, not {channels}"))),
     }
+}
+
+/// Like [`view`], for work that needs so many bytes a pixel and cannot fail by itself.
+pub fn view_with_room<'a>(pixels: &'a Pixels, bgr: bool, bytes: f64) -> PyResult<ImageView<'a>> {
+    let image = view(pixels, bgr)?;
+    waldvision::check_memory(bytes * (image.width() * image.height()) as f64).or_raise()?;
+    Ok(image)
 }
 
 pub fn view<'a>(pixels: &'a Pixels, bgr: bool) -> PyResult<ImageView<'a>> {

@@ -96,6 +96,8 @@ mod _core {
     #[pymodule_export]
     const MAX_PIXELS: usize = waldvision::image::MAX_PIXELS;
     #[pymodule_export]
+    const MAX_POINTS: usize = waldvision::ransac::MAX_POINTS;
+    #[pymodule_export]
     const MAX_THREADS: usize = waldvision::threads::MAX_THREADS;
     #[pymodule_export]
     const MAX_FERNS: usize = waldvision::detect::MAX_FERNS;

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use waldvision::image::Raster;
 use waldvision::segment::{self as core, Network, PixelGraph};
 
-use crate::convert::{Array1, Array2, OrRaise, Pixels, matrix, rows, view};
+use crate::convert::{Array1, Array2, OrRaise, Pixels, matrix, rows, view_with_room};
 
 #[pyfunction]
 pub fn felzenszwalb<'py>(
@@ -16,7 +16,7 @@ pub fn felzenszwalb<'py>(
     sigma: f32,
     min_size: u32,
 ) -> PyResult<Bound<'py, PyArray2<u32>>> {
-    let (py, image) = (pixels.py(), view(&pixels, bgr)?);
+    let (py, image) = (pixels.py(), view_with_room(&pixels, bgr, 64.0)?);
     let segments = py.detach(|| {
         let channels: Vec<_> =
             Raster::channels(image).iter().map(|channel| channel.blurred(sigma)).collect();

@@ -11,6 +11,9 @@ pub enum Error {
     /// The same for one of OpenCV's cascades.
     #[error("not a usable cascade: {0}")]
     Cascade(String),
+    /// The system refuses this many bytes.
+    #[error("the call needs about {} MiB, which the system refuses; use a smaller input", .0 >> 20)]
+    Memory(usize),
 }
 
 /// What every call that can be refused returns.

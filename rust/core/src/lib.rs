@@ -26,7 +26,7 @@ pub mod words;
 
 pub use deadline::Deadline;
 pub use error::{Error, Result};
-pub use memory::{MAX_ARRAY_BYTES, MAX_SURVIVORS};
+pub use memory::{MAX_ARRAY_BYTES, MAX_SURVIVORS, check_memory};
 pub use rect::Rect;
 
 /// Fails if `WALDVISION_SIMD` or `WALDVISION_NUM_THREADS` holds a value that means nothing.

@@ -3,8 +3,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::Result;
 use crate::error::ensure;
+use crate::{Error, Result};
 
 /// The most memory for one array whose size is a product of arguments.
 pub const MAX_ARRAY_BYTES: u64 = 8 << 30;
@@ -22,6 +22,18 @@ pub(crate) fn check_array<T>(shape: &[usize], what: &str, cure: &str) -> Result<
         bytes / f64::from(1 << 30),
         MAX_ARRAY_BYTES >> 30
     );
+    check_memory(bytes)
+}
+
+/// Fails if the system would refuse so many bytes now, as under a cap on address space.
+pub fn check_memory(bytes: f64) -> Result<()> {
+    const WORTH_ASKING: usize = 64 << 20;
+    let (bytes, mut trial) = (bytes as usize, Vec::<u8>::new());
+    if bytes >= WORTH_ASKING {
+        trial.try_reserve_exact(bytes).map_err(|_| Error::Memory(bytes))?;
+        // An unused allocation would be optimised away.
+        std::hint::black_box(&trial);
+    }
     Ok(())
 }
 

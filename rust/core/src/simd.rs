@@ -87,6 +87,13 @@ pub fn cap_level(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The nearest whole number to a value from 0 to 2^22. Unlike a cast, this vectorises.
+#[inline(always)]
+pub(crate) fn nearest(value: f32) -> u32 {
+    // Adding 2^23 leaves no bits for a fraction.
+    (value + 8_388_608.0).to_bits() & 0x7f_ffff
+}
+
 /// Bytes in the widest vector, and in a cache line.
 pub(crate) const WIDEST: usize = 64;
 

@@ -76,6 +76,10 @@ impl<T: Sum> Integrals<T> {
             Argument,
             "the image must be grey and at most {MAX_ROW} pixels wide"
         );
+        let tables = 1 + usize::from(squares) + usize::from(tilted);
+        crate::check_memory(
+            (tables * size_of::<T>()) as f64 * (image.width() * image.height()) as f64,
+        )?;
         let (mut all, mut row) = (Self::default(), vec![0; image.width()]);
         all.start(image.width(), image.height(), squares, tilted);
         vectorized!(simd => for y in 0..image.height() {

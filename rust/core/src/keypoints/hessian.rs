@@ -11,6 +11,7 @@ use crate::{Result, threads};
 
 /// The scale space takes about 110 bytes a pixel.
 const MAX_PIXELS: usize = 64 << 20;
+const BYTES_A_PIXEL: f64 = 110.0;
 const LEVELS: i32 = 3;
 /// The blur of an octave's first level, and of the doubled image, in their own pixels.
 const FIRST_SIGMA: f32 = 2.015_874;
@@ -167,6 +168,7 @@ pub fn hessian_laplace(image: ImageView) -> Result<Vec<Region>> {
         Argument,
         "the image is over the limit of {MAX_PIXELS} pixels; cut it into parts"
     );
+    crate::check_memory(BYTES_A_PIXEL * (size[0] * size[1]) as f64)?;
     let levels = scale_space(image);
     let regions = threads::map(levels.windows(5), |near| {
         let mut regions = Vec::new();

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use crate::image::Raster;
 use crate::search::Window;
 use crate::segment::Segments;
-use crate::simd::vectorized;
+use crate::simd::{self, vectorized};
 
 /// For each channel, this many bins of colour and as many of texture.
 const BINS: usize = 32;
@@ -35,8 +35,7 @@ pub(super) fn bins(channel: &Raster) -> Vec<[u8; 2]> {
             let (dx, dy) = (right - left, below - above);
             let direction = u8::from(dx < 0.0) + 2 * u8::from(dy < 0.0) + 4 * u8::from(dx.abs() < dy.abs());
             let strength: u8 = [3.0, 10.0, 30.0].map(|least| u8::from(dx.abs() + dy.abs() > least)).iter().sum();
-            // Adding 2^23 rounds, and unlike a cast it vectorises.
-            *out = [(value * (25.0 / 255.0) + 8_388_608.0).to_bits() as u8, 4 * direction + strength];
+            *out = [simd::nearest(value * (25.0 / 255.0)) as u8, 4 * direction + strength];
         }
     });
     bins

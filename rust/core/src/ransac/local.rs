@@ -1,6 +1,7 @@
 //! Refinement by reweighted least squares: quick during the search, thorough after it.
 
 use super::{Kernel, Points, Problem, Scored, errors};
+use crate::simd;
 
 /// The kernel's reach at each step of a climb, in thresholds.
 const NARROWING: [f32; 3] = [16.0, 5.0, 1.5];
@@ -44,9 +45,8 @@ pub(crate) fn noise(errors: &[f32], threshold: f32) -> f32 {
     // In steps of the threshold over 1024, since integers can be summed in vectors.
     let (mut sum, mut count) = (0u64, 0u64);
     for &error in errors {
-        sum +=
-            u64::from((error.min(threshold) * (1024.0 / threshold) + 8_388_608.0).to_bits() & 2047)
-                * u64::from(error < threshold);
+        sum += u64::from(simd::nearest(error.min(threshold) * (1024.0 / threshold)))
+            * u64::from(error < threshold);
         count += u64::from(error < threshold);
     }
     (sum as f32 / count as f32).max(1.0) * threshold / 1024.0

@@ -11,7 +11,7 @@ use fearless_simd::Level;
 use super::weights::{check_sum, check_table, larger, smaller};
 use super::{Budget, Open, Queue, Space, Stop};
 use crate::error::ensure;
-use crate::simd::{level, vectorized};
+use crate::simd::{self, level, vectorized};
 use crate::{Deadline, Result};
 
 const VOTERS_AT_ONCE: usize = 16;
@@ -177,8 +177,7 @@ impl VoteMaps {
                     let whole =
                         smaller(larger(offset * per_bin + (count / 2.0 + 1.0), 0.0), count + 1.0)
                             .floor();
-                    // Unlike a cast, this vectorises.
-                    (whole + 8_388_608.0).to_bits() & 0xffff
+                    simd::nearest(whole) & 0xffff
                 };
                 for (i, value) in values[axis].into_iter().enumerate() {
                     let (low, high) = if axis == 2 {

@@ -61,7 +61,7 @@ pub(super) fn check_table([columns, rows]: [usize; 2], bytes: usize) -> Result<(
         total / f64::from(1 << 30),
         MAX_TABLE_BYTES >> 30
     );
-    Ok(())
+    crate::check_memory(total)
 }
 
 /// Where the corners of a box are in a table with `pitch` entries a row, in reading order.

@@ -4,7 +4,7 @@
 //! if it is no longer than either's longest edge plus `scale / size`.
 
 use crate::image::Raster;
-use crate::simd::vectorized;
+use crate::simd::{self, vectorized};
 
 /// Distances are rounded to this many steps a grey level, so that counting sorts them.
 const STEPS: f32 = 128.0;
@@ -85,8 +85,7 @@ impl PixelGraph {
                     }
                 }
                 for (out, sum) in out[own..].iter_mut().zip(&*squares) {
-                    // Adding 2^23 rounds, and unlike a cast it vectorises.
-                    *out = ((sum.sqrt() * STEPS).min(LONGEST.into()) + 8_388_608.0).to_bits() as u16;
+                    *out = simd::nearest((sum.sqrt() * STEPS).min(LONGEST.into())) as u16;
                 }
             }
         });

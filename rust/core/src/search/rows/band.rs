@@ -1,7 +1,11 @@
 //! Running sums down the columns of a map, summarised for runs of horizontal edges.
 
+use std::sync::OnceLock;
+
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
+use super::sketch::Sketch;
 use crate::search::weights::{larger, smaller};
 use crate::search::{Map, Weight};
 use crate::simd::vectorized;
@@ -12,7 +16,7 @@ pub(super) const PARTS: usize = 8;
 /// A column's value in each part.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Parts([f64; PARTS]);
+pub(super) struct Parts(pub [f64; PARTS]);
 
 /// Eight consecutive parts, each a run of edges. At an edge, a column's running sum holds all the
 /// weights above it.
@@ -23,6 +27,8 @@ pub(super) struct Band {
     range: Option<[Vec<Parts>; 2]>,
     /// The sums at the first edge of the next band.
     next: Vec<f64>,
+    /// Of the lowest and highest sums.
+    sketches: [OnceLock<Sketch>; 2],
 }
 
 /// Moves `sums` down over `R` rows, and widens their range by the edge above each.
@@ -49,9 +55,29 @@ fn descend<T: Weight, const R: usize>(
 
 /// Turns `PARTS` rows into columns.
 #[inline(always)]
-fn by_column(rows: &[f64], width: usize) -> Vec<Parts> {
+fn by_column<S: Simd>(simd: S, rows: &[f64], width: usize) -> Vec<Parts> {
     let rows: [&[f64]; PARTS] = std::array::from_fn(|part| &rows[part * width..][..width]);
-    (0..width).map(|x| Parts(rows.map(|row| row[x]))).collect()
+    let mut columns = Vec::with_capacity(width);
+    for x in (0..width / PARTS).map(|square| square * PARTS) {
+        let mut square = [f64x8::splat(simd, 0.0); PARTS];
+        for (vector, row) in square.iter_mut().zip(rows) {
+            *vector = f64x8::from_slice(simd, &row[x..x + PARTS]);
+        }
+        // Each perfect shuffle moves one bit from the row number to the column number.
+        for _ in 0..PARTS.ilog2() {
+            let before = square;
+            for i in 0..PARTS / 2 {
+                (square[2 * i], square[2 * i + 1]) = before[i].interleave(before[i + PARTS / 2]);
+            }
+        }
+        let mut turned = [Parts([0.0; PARTS]); PARTS];
+        for (parts, vector) in turned.iter_mut().zip(square) {
+            vector.store_slice(&mut parts.0);
+        }
+        columns.extend_from_slice(&turned);
+    }
+    columns.extend((columns.len()..width).map(|x| Parts(rows.map(|row| row[x]))));
+    columns
 }
 
 impl Band {
@@ -59,7 +85,7 @@ impl Band {
     pub fn new<T: Weight>(map: Map<T>, top: usize, edges: usize, mut sums: Vec<f64>) -> Self {
         let width = map.width;
         let mut tables = [(); 3].map(|()| Vec::with_capacity(PARTS * width));
-        vectorized!(_ => {
+        vectorized!(simd => {
             for start in (0..PARTS).map(|part| top + part * edges) {
                 let ([first, lows, highs], end) = (&mut tables, (start + edges).min(map.height));
                 let at = first.len();
@@ -85,8 +111,11 @@ impl Band {
                 }
             }
             let [first, lows, highs] = &tables;
-            let range = (edges > 1).then(|| [by_column(lows, width), by_column(highs, width)]);
-            Self { first: by_column(first, width), range, next: sums }
+            let range = match edges {
+                1 => None,
+                _ => Some([by_column(simd, lows, width), by_column(simd, highs, width)]),
+            };
+            Self { first: by_column(simd, first, width), range, next: sums, sketches: Default::default() }
         })
     }
 
@@ -132,9 +161,22 @@ impl Band {
     /// For a top edge in each part of this band and a bottom edge in each part of `below`, a bound
     /// on the best box. It lets each column choose its own edges.
     pub fn bounds(&self, below: &Self) -> [[f64; PARTS]; PARTS] {
-        let lows = self.range.as_ref().map_or(&self.first, |[lows, _]| lows);
-        let highs = below.range.as_ref().map_or(&below.first, |[_, highs]| highs);
-        vectorized!(simd => kadane(simd, lows, highs))
+        vectorized!(simd => kadane(simd, self.extremes(0), below.extremes(1)))
+    }
+
+    /// A slightly looser and much quicker [`Self::bounds`]. `unit` must always be the same.
+    pub fn rough_bounds(&self, below: &Self, unit: f64) -> [[f64; PARTS]; PARTS] {
+        self.sketch(0, unit).bounds(below.sketch(1, unit), unit)
+    }
+
+    /// The lowest sums for side 0, and the highest for side 1.
+    fn extremes(&self, side: usize) -> &[Parts] {
+        self.range.as_ref().map_or(&self.first, |range| &range[side])
+    }
+
+    fn sketch(&self, side: usize, unit: f64) -> &Sketch {
+        let side = if self.range.is_some() { side } else { 0 };
+        self.sketches[side].get_or_init(|| Sketch::new(self.extremes(side), unit))
     }
 }
 

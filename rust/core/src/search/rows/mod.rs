@@ -3,17 +3,21 @@
 //!
 //! Horizontal edges are grouped into a tree of [`Band`]s, eight parts to each. A step bounds all 64
 //! pairs of parts of a top and a bottom band in one vector scan. At the leaves that is Kadane's
-//! exhaustive search, so a map that allows no pruning costs little more than that.
+//! exhaustive search, which a sketch in small integers spares for nearly all pairs. So
+//! even a map that allows no pruning is searched faster than by that.
 
 mod band;
+mod fenced;
+mod sketch;
 
 use std::sync::OnceLock;
 
 use self::band::{Band, PARTS};
+use self::fenced::{Fenced, best_pixel};
 use super::boxes::one_by_one;
-use super::weights::{best_run, check_sum};
+use super::weights::{best_run, check_sum, larger};
 use super::{Found, Limits, Map, Open, Options, Queue, Space, Sum, Weight, Window, best_boxes};
-use crate::{Deadline, Result, threads};
+use crate::{Deadline, Result, check_memory, threads};
 
 /// The first pass over the map makes at most this many parts. Finer ones are made on demand.
 const FIRST_PARTS: usize = 128;
@@ -22,6 +26,10 @@ const PARALLEL_PIXELS: usize = 1 << 20;
 const PARALLEL_STEPS: usize = 32;
 /// A score this far below the largest running sum may be rounding error.
 const RELIABLE: f64 = 1e-9;
+/// Sketches pay once bands are scanned repeatedly, which this many steps suggest.
+const STEPS_BEFORE_SKETCHES: usize = 16;
+/// They help only if the best score so far is at least this many of their units.
+const LEAST_UNITS: f64 = 64.0;
 
 /// Bands of one level of the tree. Level 0 has single edges as parts.
 #[derive(Clone, Copy)]
@@ -39,6 +47,9 @@ struct Rows<'a, T> {
     floor: f64,
     /// The top and bottom edge of the best box.
     best: Option<[usize; 2]>,
+    /// That of the sketches, once the roots have been bounded.
+    unit: f64,
+    steps: usize,
 }
 
 fn edges_in_part(level: usize) -> usize {
@@ -57,7 +68,7 @@ impl<'a, T: Weight> Rows<'a, T> {
             Band::stack(map, edges_in_part(root), map.values.len() >= PARALLEL_PIXELS);
         check_sum(magnitude * map.width as f64)?;
         levels.push(roots.into_iter().map(OnceLock::from).collect());
-        Ok(Self { map, levels, magnitude, floor, best: None })
+        Ok(Self { map, levels, magnitude, floor, best: None, unit: f64::INFINITY, steps: 0 })
     }
 
     fn band(&self, level: usize, index: usize) -> &Band {
@@ -65,6 +76,25 @@ impl<'a, T: Weight> Rows<'a, T> {
             let start = self.band(level + 1, index / PARTS).sums_at(index % PARTS).collect();
             Band::new(self.map, index * edges_in_part(level + 1), edges_in_part(level), start)
         })
+    }
+
+    /// The bounds of a pair's parts, which are exact for single edges, unless none is of interest.
+    fn scan(&self, &Open { set, bound, .. }: &Open<Pair>) -> Option<[[f64; PARTS]; PARTS]> {
+        let [top, bottom] = [set.top, set.bottom].map(|index| self.band(set.level, index));
+        let score = if self.best.is_some() { self.floor } else { bound };
+        if self.steps >= STEPS_BEFORE_SKETCHES
+            && self.unit.is_normal()
+            && score >= LEAST_UNITS * self.unit
+        {
+            let rough = top.rough_bounds(bottom, self.unit);
+            let highest = rough.as_flattened().iter().fold(0.0, |most, &one| larger(one, most));
+            if highest <= self.floor {
+                return None;
+            } else if set.level > 0 && highest.is_finite() {
+                return Some(rough);
+            }
+        }
+        Some(top.bounds(bottom))
     }
 
     /// The best box between two edges, without top and bottom rows that add nothing.
@@ -96,6 +126,7 @@ impl<'a, T: Weight> Rows<'a, T> {
             &mut parts,
         );
         let mut queue = Queue::new::<Self>(parts);
+        (self.unit, self.steps) = (sketch::unit(self.magnitude, queue.bound()), 0);
         let stop = queue.run(self, options.budget, deadline);
         Found::new(self.best.map(|edges| self.finish(edges)), &queue, stop)
     }
@@ -125,12 +156,10 @@ impl<T: Weight> Space for Rows<'_, T> {
             needed.dedup();
             threads::map(needed.into_iter(), |(level, index)| _ = self.band(level, index));
         }
-        let scan = |Open { set, .. }: &Open<Pair>| {
-            self.band(set.level, set.top).bounds(self.band(set.level, set.bottom))
-        };
-        for (Open { set, .. }, bounds) in
-            sets.iter().zip(threads::map_if(parallel, sets.iter(), scan))
-        {
+        let scans = threads::map_if(parallel, sets.iter(), |open| self.scan(open));
+        self.steps += sets.len();
+        for (Open { set, .. }, bounds) in sets.iter().zip(scans) {
+            let Some(bounds) = bounds else { continue };
             let last = self.map.height / edges_in_part(set.level);
             for (top, bounds) in (set.top * PARTS..).zip(bounds) {
                 for (bottom, bound) in (set.bottom * PARTS..=last).zip(bounds) {
@@ -152,52 +181,33 @@ impl<T: Weight> Space for Rows<'_, T> {
     }
 }
 
+fn turned<T: Weight>(map: Map<T>) -> Vec<T> {
+    // A strip of rows stays in the cache while its columns are read.
+    const STRIP: usize = 16;
+    let mut turned = vec![map.values[0]; map.values.len()];
+    for (strip, rows) in map.values.chunks(STRIP * map.width).enumerate() {
+        for (x, column) in turned.chunks_exact_mut(map.height).enumerate() {
+            for (out, row) in column[strip * STRIP..].iter_mut().zip(rows.chunks_exact(map.width)) {
+                *out = row[x];
+            }
+        }
+    }
+    turned
+}
+
 /// The best box, and whether its score stands clear of rounding error.
 fn search<T: Weight>(map: Map<T>, options: &Options, deadline: &Deadline) -> Result<(Found, bool)> {
     // The worst case grows with the square of the height.
     if 2 * map.height > 3 * map.width {
-        let columns = (0..map.width).flat_map(|x| map.values[x..].iter().step_by(map.width));
-        let turned: Vec<T> = columns.copied().collect();
+        check_memory(size_of_val(map.values) as f64)?;
         let (found, reliable) =
-            search(Map::new(&turned, map.height, map.width)?, options, deadline)?;
+            search(Map::new(&turned(map), map.height, map.width)?, options, deadline)?;
         let window = found.window.map(|[left, top, right, bottom]| [top, left, bottom, right]);
         return Ok((Found { window, ..found }, reliable));
     }
     let mut rows = Rows::new(map, options.min_score)?;
     let found = rows.search(options, deadline);
     Ok((found, rows.floor.abs() >= RELIABLE * rows.magnitude))
-}
-
-/// The search for maps in which vast negative weights, or `taken` boxes, forbid some pixels.
-fn search_around<T: Weight>(
-    map: Map<T>,
-    taken: &[Window],
-    options: &Options,
-    deadline: &Deadline,
-) -> Result<Found> {
-    let mut weights: Vec<f64> = map.values.iter().map(|&weight| weight.into()).collect();
-    for window in taken {
-        let [left, top, right, bottom] = window.map(|edge| edge as usize);
-        weights
-            .chunks_exact_mut(map.width)
-            .take(bottom)
-            .skip(top)
-            .for_each(|row| row[left..right].fill(f64::NEG_INFINITY));
-    }
-    let gain: f64 = weights.iter().map(|weight| weight.max(0.0)).sum();
-    if gain > 0.0 {
-        weights.iter_mut().for_each(|weight| *weight = weight.max(-2.0 * gain));
-        return Ok(search(Map::new(&weights, map.width, map.height)?, options, deadline)?.0);
-    }
-    // With nothing to gain, one pixel is best.
-    let mut found = Found::NOTHING;
-    for (index, &score) in weights.iter().enumerate() {
-        if score > found.score.max(options.min_score) {
-            let [x, y] = [(index % map.width) as u32, (index / map.width) as u32];
-            (found.window, found.score) = (Some([x, y, x + 1, y + 1]), score);
-        }
-    }
-    Ok(found)
 }
 
 /// The boxes with the largest sums: [`best_boxes`] of a [`Sum`], by the fastest way.
@@ -210,12 +220,23 @@ pub fn best_sums<T: Weight>(
         return best_boxes(&Sum::new(map)?, options, deadline);
     }
     options.check()?;
+    let mut fenced = None;
     one_by_one(options, |taken| {
         if taken.is_empty()
             && let (found, true) = search(map, options, deadline)?
         {
             return Ok(found);
         }
-        search_around(map, taken, options, deadline)
+        let fenced = match &mut fenced {
+            Some(fenced) => fenced,
+            empty => empty.insert(Fenced::new(map)?),
+        };
+        if let Some(&window) = taken.last() {
+            fenced.forbid(window);
+        }
+        if fenced.gains == 0 {
+            return Ok(best_pixel(map, taken, options.min_score));
+        }
+        fenced.search(options, deadline)
     })
 }
