@@ -53,7 +53,7 @@ fn words(criterion: &mut Criterion) {
     let image = ImageView::new(&pixels, width, height, Layout::Gray).unwrap();
     let describe = || Descriptors::new(image, SAMPLING).unwrap();
     criterion.bench_function("words/describe", |bencher| bencher.iter(|| describe().to_vec()));
-    let (all, dimensions) = (describe().to_vec(), describe().dimensions());
+    let (all, dimensions) = (describe().to_vec().unwrap(), describe().dimensions());
     let centres: Vec<f32> =
         all.chunks(dimensions).step_by(13).take(WORDS).flatten().copied().collect();
     let vocabulary = Vocabulary::new(&centres, dimensions).unwrap();

@@ -52,7 +52,7 @@ REFUSED = {
     "wv.best_box(search.PointSum(diagonal, np.ones(30_000)))": "over the limit",
     "wv.best_box(search.ChiSquare(search.Words(diagonal, diagonal[:, 0]), np.ones(30_000)))": "GiB",
     "wv.best_box(search.ChiSquare(search.Words([[1e6, 0]], [0]), [1]))": "at most 65535",
-    "search.dense_descriptors(vast(8000, 8000), step=1)": "GiB",
+    "search.dense_descriptors(vast(2000, 2000), step=1, bins=[4] * 16)": "GiB",
     "search.Vocabulary.learn(small, 2**25)": "count must be",
     "wv.train_detector([], stages=10**6)": "stages must be",
     "wv.set_num_threads(10**6)": "1024",

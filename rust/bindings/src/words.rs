@@ -73,8 +73,8 @@ pub fn dense_descriptors<'py>(
 ) -> PyResult<Bound<'py, PyArray4<f32>>> {
     let (py, image) = (pixels.py(), view(&pixels, bgr)?);
     let work = || {
-        Descriptors::new(image, Sampling { step, bins: &bins, color })
-            .map(|all| (all.grid(), all.dimensions(), all.to_vec()))
+        let all = Descriptors::new(image, Sampling { step, bins: &bins, color })?;
+        all.to_vec().map(|values| (all.grid(), all.dimensions(), values))
     };
     let ([columns, rows], dimensions, values) = py.detach(work).or_raise()?;
     values.into_pyarray(py).reshape([rows, columns, bins.len(), dimensions])

@@ -77,6 +77,20 @@ pub(super) fn normal<S: Simd>(simd: S, vectors: &[Triple<S>; 3]) -> Triple<S> {
     [best[0] * scale, best[1] * scale, best[2] * scale]
 }
 
+/// A loop of up to ten turns, written out so that the loops inside it have fixed lengths.
+macro_rules! unrolled {
+    (for $index:ident in 0..$count:ident $body:block) => {
+        const { assert!($count <= 10) };
+        unrolled!($index, $count, $body, 0 1 2 3 4 5 6 7 8 9);
+    };
+    ($index:ident, $count:ident, $body:block, $($turn:literal)*) => {$(
+        if $turn < $count {
+            let $index: usize = $turn;
+            $body
+        }
+    )*};
+}
+
 /// Householder's QR on the first `K` columns, which needs no pivoting and so no branch.
 ///
 /// Above the diagonal `columns` becomes R, and from it down the reflections' vectors. Returns R's
@@ -86,7 +100,7 @@ pub(super) fn triangularize<S: Simd, const N: usize, const K: usize>(
     columns: &mut [[Lanes<S>; N]],
 ) -> [[Lanes<S>; K]; 2] {
     let [mut diagonal, mut factors] = [[columns[0][0]; K]; 2];
-    for k in 0..K {
+    unrolled!(for k in 0..K {
         let (done, later) = columns.split_at_mut(k + 1);
         let vector = &mut done[k][k..];
         let length = dot(vector, vector).sqrt().copysign(vector[0]);
@@ -95,7 +109,7 @@ pub(super) fn triangularize<S: Simd, const N: usize, const K: usize>(
         for column in later {
             reflect(vector, factors[k], &mut column[k..]);
         }
-    }
+    });
     [diagonal, factors]
 }
 
@@ -129,10 +143,11 @@ pub(super) fn epipolar_basis<S: Simd, const R: usize, const K: usize>(
             *entry = Lanes::splat(simd, value);
         }
     }
-    for k in (0..R).rev() {
+    unrolled!(for turn in 0..R {
+        let k = R - 1 - turn;
         for vector in &mut basis {
             reflect(&constraints[k][k..], factors[k], &mut vector[k..]);
         }
-    }
+    });
     basis
 }

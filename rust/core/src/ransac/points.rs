@@ -23,6 +23,37 @@ pub struct Points<const D: usize> {
     order: Vec<u32>,
 }
 
+/// The chosen rows, one on each lane.
+#[inline(always)]
+pub(super) fn gather<S: Simd, const D: usize>(
+    simd: S,
+    rows: &[[f32; D]],
+    chosen: &[u32; LANES],
+) -> [Lanes<S>; D] {
+    let mut gathered = [[0.0; D]; LANES];
+    for (out, &row) in gathered.iter_mut().zip(chosen) {
+        *out = rows[row as usize];
+    }
+    let mut columns = [Lanes::splat(simd, 0.0); D];
+    if !D.is_power_of_two() {
+        for (axis, column) in columns.iter_mut().enumerate() {
+            *column = Lanes::from_fn(simd, |lane| gathered[lane][axis]);
+        }
+        return columns;
+    }
+    for (column, values) in columns.iter_mut().zip(gathered.as_flattened().chunks_exact(LANES)) {
+        *column = Lanes::from_slice(simd, values);
+    }
+    // Each round moves one bit from the lane's number to the vector's.
+    for _ in 0..D.ilog2() {
+        let before = columns;
+        for i in 0..D / 2 {
+            (columns[i], columns[i + D / 2]) = before[2 * i].deinterleave(before[2 * i + 1]);
+        }
+    }
+    columns
+}
+
 impl<const D: usize> Points<D> {
     /// `ranked` says that the likeliest inliers come first, which turns on PROSAC.
     pub fn new(rows: Vec<[f32; D]>, ranked: bool, seed: u64) -> Self {

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
+use super::points::gather;
 use super::{LANES, Lanes};
 
 /// Every batch of this many ignores the ranking, so that a misleading one hides no model.
@@ -63,17 +64,8 @@ impl<const D: usize> Sampler<'_, D> {
             }
             chosen[index] = rows;
 
-            let mut columns = [[0.0; LANES]; D];
-            for (lane, row) in rows.to_array().into_iter().enumerate() {
-                for (column, value) in columns.iter_mut().zip(self.rows[row as usize]) {
-                    column[lane] = value;
-                }
-            }
             // A solver that fails on the only sample there is may succeed in another order.
-            let point = &mut sample[(index + batch as usize) % size];
-            for (lanes, column) in point.iter_mut().zip(columns) {
-                *lanes = Lanes::load_array(simd, column);
-            }
+            sample[(index + batch as usize) % size] = gather(simd, self.rows, &rows.to_array());
         }
     }
 }

@@ -191,9 +191,9 @@ impl<Q: Problem<D, P>, const D: usize, const P: usize> Search<'_, Q, D, P> {
             self.adapt();
             let end =
                 drawn.saturating_add(length.next_multiple_of(LANES as u64)).min(max_iterations);
-            let harvest = self.round(sampler, drawn..end);
-            history.record(self.screen, harvest.work.samples);
             let bar = PROMISING * self.totals.leader.map_or(0.0, |leader| leader.score);
+            let harvest = self.round(sampler, drawn..end, bar);
+            history.record(self.screen, harvest.work.samples);
             if let Some(leader) = harvest.leader.filter(|leader| leader.score > bar) {
                 self.optimize(leader.model);
             }
@@ -263,7 +263,8 @@ impl<Q: Problem<D, P>, const D: usize, const P: usize> Search<'_, Q, D, P> {
         };
     }
 
-    fn round(&self, sampler: Sampler<D>, samples: Range<u64>) -> Harvest<P> {
+    /// Models that score below `bar` are of no interest.
+    fn round(&self, sampler: Sampler<D>, samples: Range<u64>, bar: f64) -> Harvest<P> {
         let step = ((JOB_COST / Q::SAMPLE_COST) as usize).max(1).next_multiple_of(LANES);
         let jobs = (0..(samples.end - samples.start) as usize).step_by(step);
         let job = |offset: usize| {
@@ -271,7 +272,7 @@ impl<Q: Problem<D, P>, const D: usize, const P: usize> Search<'_, Q, D, P> {
             if offset > 0 && self.deadline.has_passed() {
                 return Harvest::default();
             }
-            vectorized!(simd => self.sample(simd, sampler, start..samples.end.min(start + step as u64)))
+            vectorized!(simd => self.sample(simd, sampler, start..samples.end.min(start + step as u64), bar))
         };
         let mut all = Harvest::default();
         if jobs.len() < LEAST_SHARED_JOBS {
@@ -283,7 +284,13 @@ impl<Q: Problem<D, P>, const D: usize, const P: usize> Search<'_, Q, D, P> {
     }
 
     #[inline(always)]
-    fn sample<S: Simd>(&self, simd: S, sampler: Sampler<D>, samples: Range<u64>) -> Harvest<P> {
+    fn sample<S: Simd>(
+        &self,
+        simd: S,
+        sampler: Sampler<D>,
+        samples: Range<u64>,
+        bar: f64,
+    ) -> Harvest<P> {
         let (blocks, threshold) = (self.points.blocks(), self.options.threshold as f32);
         let (mut harvest, mut models) = (Harvest::default(), Models { groups: Vec::new() });
         let mut sample = [[Lanes::splat(simd, 0.0); D]; LANES];
@@ -310,8 +317,16 @@ impl<Q: Problem<D, P>, const D: usize, const P: usize> Search<'_, Q, D, P> {
                     harvest.work.point_checks += u64::from(screening.checked);
                     if screening.passed {
                         let model = values.each_ref().map(|values| f64::from(values[lane]));
-                        harvest.offer(Scored::with::<S, Q, D>(simd, model, blocks, threshold));
-                        harvest.work.point_checks += blocks.points() as u64;
+                        let bar = match self.screen {
+                            Screen::Wald(_) => {
+                                harvest.leader.map_or(bar, |best| best.score.max(bar))
+                            }
+                            _ => 0.0,
+                        };
+                        let (scored, checked) =
+                            Scored::unless_below::<S, Q, D>(simd, model, blocks, threshold, bar);
+                        harvest.offer(scored);
+                        harvest.work.point_checks += checked as u64;
                     } else {
                         harvest.rejected[0] += u64::from(screening.checked);
                         harvest.rejected[1] += u64::from(screening.agreed);
@@ -342,7 +357,7 @@ impl<Q: Problem<D, P>, const D: usize, const P: usize> Search<'_, Q, D, P> {
             }
             let sampler =
                 Sampler { rows: &rows, seed: !self.options.seed ^ turn, ranked_for: None };
-            if let Some(leader) = self.round(sampler, 0..FIRST_ROUND).leader {
+            if let Some(leader) = self.round(sampler, 0..FIRST_ROUND, 0.0).leader {
                 self.optimize(leader.model);
             }
             if self.best.is_some_and(|new| new.score < 1.01 * best.score) {

@@ -11,6 +11,10 @@ use crate::sprt::BernoulliTest;
 const CONVINCING: f32 = -5.0;
 /// Points add to a score up to this many thresholds away, by Tukey's loss.
 const SCORED_TO: f32 = 1.5;
+/// Scoring is given up this many standard deviations below the score to beat (Capel, 2005). That
+/// is checked after so many blocks, and after each doubling.
+const HOPELESS: f64 = 3.0;
+const FIRST_LOOK: usize = 4;
 
 /// How bad models are told from those that deserve a look at every point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,29 +137,47 @@ impl<const P: usize> Scored<P> {
         blocks: Blocks<D>,
         threshold: f32,
     ) -> Self {
-        vectorized!(simd => Self::with::<_, Q, D>(simd, model, blocks, threshold))
+        vectorized!(simd => Self::unless_below::<_, Q, D>(simd, model, blocks, threshold, 0.0).0)
     }
 
+    /// Gives up, with a score of zero, once the points so far show that the score will not reach
+    /// `bar`. Also returns how many points it took.
     #[inline(always)]
-    pub(super) fn with<S: Simd, Q: Problem<D, P>, const D: usize>(
+    pub(super) fn unless_below<S: Simd, Q: Problem<D, P>, const D: usize>(
         simd: S,
         model: [f64; P],
         blocks: Blocks<D>,
         threshold: f32,
-    ) -> Self {
+        bar: f64,
+    ) -> (Self, usize) {
         let (lanes, zero) = (splat(simd, &model), Lanes::splat(simd, 0.0));
         let (limit, reach) = (threshold * threshold, (SCORED_TO * threshold).powi(2));
         let (mut score, mut inliers) = (zero, zero);
-        for block in 0..blocks.count() {
-            let (numerator, denominator) = Q::error(&lanes, &blocks.load(simd, block));
-            let error = numerator / denominator;
-            let gain = blocks
-                .real(simd, block, error.simd_lt(reach))
-                .select(error.mul_add(-1.0 / reach, 1.0), zero);
-            score = (gain * gain).mul_add(gain, score);
-            inliers += gain.simd_gt(1.0 - limit / reach).select(zero + 1.0, zero);
+        let (mut start, mut end) = (0, if bar > 0.0 { FIRST_LOOK } else { usize::MAX });
+        loop {
+            for block in start..end.min(blocks.count()) {
+                let (numerator, denominator) = Q::error(&lanes, &blocks.load(simd, block));
+                let error = numerator / denominator;
+                let gain = blocks
+                    .real(simd, block, error.simd_lt(reach))
+                    .select(error.mul_add(-1.0 / reach, 1.0), zero);
+                score = (gain * gain).mul_add(gain, score);
+                inliers += gain.simd_gt(1.0 - limit / reach).select(zero + 1.0, zero);
+            }
+            if end >= blocks.count() {
+                let scored = Self { model, score: total(score), inliers: total(inliers) as usize };
+                return (scored, blocks.points());
+            }
+            // The points are a random sample, and gains from 0 to 1 vary no more than a coin does.
+            let all = blocks.points() as f64;
+            let (seen, rate) = ((end * LANES) as f64, bar / all);
+            let variance = seen * rate * (1.0 - rate) * (1.0 - seen / all);
+            let lacking = seen * rate - total(score);
+            if lacking > 0.0 && lacking * lacking > HOPELESS * HOPELESS * variance {
+                return (Self { model, score: 0.0, inliers: 0 }, end * LANES);
+            }
+            (start, end) = (end, 2 * end);
         }
-        Self { model, score: total(score), inliers: total(inliers) as usize }
     }
 }
 

@@ -180,20 +180,16 @@ impl<'a> Descriptors<'a> {
         });
     }
 
-    /// Like [`Self::to_vec`], but refuses more than [`MAX_ARRAY_BYTES`](crate::MAX_ARRAY_BYTES).
-    pub fn try_to_vec(&self) -> Result<Vec<f32>> {
+    /// All descriptors, by row, column and bin size, up to
+    /// [`MAX_ARRAY_BYTES`](crate::MAX_ARRAY_BYTES) of them.
+    pub fn to_vec(&self) -> Result<Vec<f32>> {
         check_array::<f32>(&[self.count(), self.dimensions()], "the descriptors", "raise step")?;
-        Ok(self.to_vec())
-    }
-
-    /// All descriptors, by row, column and bin size, however much memory that takes.
-    pub fn to_vec(&self) -> Vec<f32> {
         const JOB: usize = 4096;
         let mut all = vec![0.0; self.count() * self.dimensions()];
         threads::map(all.chunks_mut(JOB * self.dimensions()).enumerate(), |(job, out)| {
             self.describe(job * JOB, out)
         });
-        all
+        Ok(all)
     }
 
     /// The word of each descriptor, without holding them all in memory.

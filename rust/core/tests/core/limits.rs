@@ -129,7 +129,7 @@ fn products_of_arguments_are_bounded() {
     assert_refused(Video::new::<f32>(&[], [usize::MAX, 0], 1), limit);
 
     let sampling = Sampling { step: 1, bins: &[200; 16], color: false };
-    assert_refused(Descriptors::new(gray(&pixels, 2048), sampling).unwrap().try_to_vec(), limit);
+    assert_refused(Descriptors::new(gray(&pixels, 2048), sampling).unwrap().to_vec(), limit);
     assert_refused(Descriptors::new(gray(&vec![0; 1 << 28], 1 << 14), sampling), limit);
 
     let window = Window::new([8, 8], false).unwrap();
@@ -181,7 +181,7 @@ fn the_thinnest_images_give_results_inside_them() {
             assert!(region.centre[0] < width as f32 && region.centre[1] < height as f32);
         }
         let sampling = Sampling { step: 3, bins: &[1, 256], color: true };
-        let values = Descriptors::new(image, sampling).unwrap().to_vec();
+        let values = Descriptors::new(image, sampling).unwrap().to_vec().unwrap();
         assert!(!values.is_empty() && values.iter().all(|value| value.is_finite()));
         for sigma in [f32::NAN, -1.0, f32::INFINITY] {
             assert_eq!(Raster::channels(image)[0].blurred(sigma).height(), height);

@@ -1,5 +1,6 @@
 //! Running sums down the columns of a map, summarised for runs of horizontal edges.
 
+use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use fearless_simd::f64x8;
@@ -18,13 +19,46 @@ pub(super) const PARTS: usize = 8;
 #[repr(align(64))]
 pub(super) struct Parts(pub [f64; PARTS]);
 
+/// The most memory that a thread keeps for later searches.
+const SPARE_BYTES: usize = 8 << 20;
+
+thread_local! {
+    /// Faulting in fresh pages for the tables would take as long as a small search.
+    static SPARE: RefCell<Vec<Vec<Parts>>> = RefCell::default();
+}
+
+/// [`Parts`] for each column.
+struct Table(Vec<Parts>);
+
+impl Table {
+    fn with_room(width: usize) -> Self {
+        let mut columns = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        columns.clear();
+        columns.reserve_exact(width);
+        Self(columns)
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        let bytes = |table: &Vec<Parts>| table.capacity() * size_of::<Parts>();
+        SPARE.with_borrow_mut(|spare| {
+            if spare.len() < 128
+                && spare.iter().map(bytes).sum::<usize>() + bytes(&self.0) <= SPARE_BYTES
+            {
+                spare.push(std::mem::take(&mut self.0));
+            }
+        });
+    }
+}
+
 /// Eight consecutive parts, each a run of edges. At an edge, a column's running sum holds all the
 /// weights above it.
 pub(super) struct Band {
     /// The sum at the first edge of each part.
-    first: Vec<Parts>,
+    first: Table,
     /// The lowest and highest sum at any edge of each part. Single edges need none.
-    range: Option<[Vec<Parts>; 2]>,
+    range: Option<[Table; 2]>,
     /// The sums at the first edge of the next band.
     next: Vec<f64>,
     /// Of the lowest and highest sums.
@@ -55,9 +89,10 @@ fn descend<T: Weight, const R: usize>(
 
 /// Turns `PARTS` rows into columns.
 #[inline(always)]
-fn by_column<S: Simd>(simd: S, rows: &[f64], width: usize) -> Vec<Parts> {
+fn by_column<S: Simd>(simd: S, rows: &[f64], width: usize) -> Table {
     let rows: [&[f64]; PARTS] = std::array::from_fn(|part| &rows[part * width..][..width]);
-    let mut columns = Vec::with_capacity(width);
+    let mut table = Table::with_room(width);
+    let columns = &mut table.0;
     for x in (0..width / PARTS).map(|square| square * PARTS) {
         let mut square = [f64x8::splat(simd, 0.0); PARTS];
         for (vector, row) in square.iter_mut().zip(rows) {
@@ -77,7 +112,7 @@ fn by_column<S: Simd>(simd: S, rows: &[f64], width: usize) -> Vec<Parts> {
         columns.extend_from_slice(&turned);
     }
     columns.extend((columns.len()..width).map(|x| Parts(rows.map(|row| row[x]))));
-    columns
+    table
 }
 
 impl Band {
@@ -142,7 +177,7 @@ impl Band {
         vectorized!(_ => {
             let mut peaks = [0.0; PARTS];
             for table in self.range.iter_mut().flatten().chain([&mut self.first]) {
-                for (parts, sum) in table.iter_mut().zip(sums) {
+                for (parts, sum) in table.0.iter_mut().zip(sums) {
                     for (value, peak) in parts.0.iter_mut().zip(&mut peaks) {
                         *value += sum;
                         *peak = larger(value.abs(), *peak);
@@ -155,7 +190,7 @@ impl Band {
 
     /// Each column's sum at the first edge of a part.
     pub fn sums_at(&self, part: usize) -> impl Iterator<Item = f64> {
-        self.first.iter().map(move |parts| parts.0[part])
+        self.first.0.iter().map(move |parts| parts.0[part])
     }
 
     /// For a top edge in each part of this band and a bottom edge in each part of `below`, a bound
@@ -171,7 +206,7 @@ impl Band {
 
     /// The lowest sums for side 0, and the highest for side 1.
     fn extremes(&self, side: usize) -> &[Parts] {
-        self.range.as_ref().map_or(&self.first, |range| &range[side])
+        &self.range.as_ref().map_or(&self.first, |range| &range[side]).0
     }
 
     fn sketch(&self, side: usize, unit: f64) -> &Sketch {

@@ -4,7 +4,7 @@
 //! telescope to those at its two ends, so the bound is off by two units however wide the box is.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x8, u8x16};
+use fearless_simd::{f64x8, i16x8, u8x16};
 
 use super::band::{PARTS, Parts};
 use crate::search::weights::larger;
@@ -30,15 +30,16 @@ pub(super) struct Sketch {
 impl Sketch {
     pub fn new(table: &[Parts], unit: f64) -> Self {
         let (mut columns, scale) = (vec![[0; PARTS]; table.len()], unit.recip());
-        let (mut carries, mut worst) = ([0.0; PARTS], [0.0; PARTS]);
-        vectorized!(_ => for (column, parts) in columns.iter_mut().zip(table) {
-            for part in 0..PARTS {
-                let wanted = parts.0[part] * scale + carries[part];
+        let worst = vectorized!(simd => {
+            let [mut carries, mut worst] = [f64x8::splat(simd, 0.0); 2];
+            for (column, parts) in columns.iter_mut().zip(table) {
+                let wanted = f64x8::from_slice(simd, &parts.0) * scale + carries;
                 let rounded = wanted + ROUNDER;
-                column[part] = rounded.to_bits() as i16;
-                carries[part] = wanted - (rounded - ROUNDER);
-                worst[part] = larger(carries[part].abs(), worst[part]);
+                *column = rounded.to_array().map(|value| value.to_bits() as i16);
+                carries = wanted - (rounded - ROUNDER);
+                worst = worst.max(carries.abs());
             }
+            worst.to_array()
         });
         Self { columns, error: 2.001 * worst.into_iter().fold(0.0, larger) }
     }
