@@ -1,16 +1,17 @@
 # Needs Python 3.11 or later and Rust 1.89 or later. Everything else is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint bench peers
+.PHONY: demo test lint docs installs bench peers
 
 demo: .venv/built
 	$(BIN)/waldvision detect "$$($(BIN)/python -c 'import skimage; print(skimage.data_dir)')/astronaut.png" --draw out
 	@echo "The picture is out/astronaut.png"
 
 test: .venv/built
-	cargo test --release --locked --package waldvision
+	cargo test --release --locked --package waldvision --tests
+	cargo test --release --locked --package waldvision --doc
 	$(BIN)/pytest
 
 lint: .venv/built
@@ -20,6 +21,15 @@ lint: .venv/built
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest waldvision._core
+
+docs: .venv/built
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs docs/_build
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --package waldvision --no-deps
+
+# Each way to install, into a clean environment. All but the wheel compile everything anew.
+WAYS ?= wheel sdist git
+installs: .venv/built
+	$(BIN)/python tests/installs.py $(WAYS)
 
 bench:
 	cargo bench

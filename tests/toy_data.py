@@ -1,5 +1,7 @@
 """A small labelled data set of drawn objects: red rings of any shape, and green letters F."""
 
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -29,6 +31,13 @@ def scene(rng, labels=("ring", "letter"), size=(160, 120)):
 def scenes(seed, count, labels=("ring", "letter")):
     rng = np.random.default_rng(seed)
     return wv.read_dataset([scene(rng, labels) for _ in range(count)])
+
+
+def save_plates(folder):
+    """The data of the tutorial."""
+    for split, seed, count in (("train", 0, 30), ("test", 1, 10)):
+        labels = np.array(["plate", "letter"])
+        save(folder / split, [replace(one, labels=labels) for one in scenes(seed, count)])
 
 
 def save(folder, data, names=None):

@@ -36,10 +36,12 @@ def draw_detections(image: ImageLike, found: Detections, *, bgr: bool = False) -
     rows = zip(found.boxes.tolist(), found.scores, found.labels.tolist(), strict=True)
     # The best go on top.
     for box, score, label in reversed(list(rows)):
-        color = _COLORS[zlib.crc32(label.encode(errors="replace")) % len(_COLORS)]
+        color = _COLORS[(zlib.crc32(label.encode(errors="replace")) + 1) % len(_COLORS)]
         _outline(pen, box, color, line)
-        caption, corner = f"{label} {score:.1f}", (box[0] + 1, max(0, box[1] - 7 * line))
-        pen.text(corner, caption, color, font, stroke_width=1, stroke_fill="black")
+        caption, left, top = f"{label} {score:.1f}", round(box[0]), max(0, round(box[1]) - 8 * line)
+        width = max(map(font.getlength, caption.splitlines()))
+        pen.rectangle((left, top, left + width + 2 * line, top + 8 * line - 1), color)
+        pen.text((left + line, top), caption, "black", font)
     return picture
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import waldvision as wv
-from toy_data import save, scenes
+from toy_data import save, save_plates, scenes
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "training.md"
 
@@ -21,9 +21,7 @@ TUTORIAL = Path(__file__).parents[2] / "docs" / "training.md"
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, seed, count in (("data/train", 0, 30), ("data/test", 1, 10)):
-        plates = [replace(s, labels=np.array(["plate", "letter"])) for s in scenes(seed, count)]
-        save(tmp_path / name, plates)
+    save_plates(tmp_path / "data")
     return tmp_path
 
 

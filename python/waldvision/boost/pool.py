@@ -13,7 +13,7 @@ _REFILL_BELOW = 0.5
 #: After a refill that fell short, the next waits until the classifier has grown by this factor.
 _RETRY_GROWTH = 1.1
 #: A refill that brings under this share of the pool is dry, and the next waits for longer.
-_DRY_SHARE, _DRY_GROWTH = 0.005, 2.0
+_DRY_SHARE, _DRY_GROWTH = 0.03, 2.0
 
 
 class Pool(Generic[M]):

@@ -1,4 +1,59 @@
 """Stand-ins for parts of ``cv2``, with its names, arguments and return forms."""
 
-from waldvision.opencv.cascade import *  # noqa: F403
-from waldvision.opencv.geometry import *  # noqa: F403
+from waldvision.opencv.cascade import (
+    CASCADE_DO_CANNY_PRUNING,
+    CASCADE_DO_ROUGH_SEARCH,
+    CASCADE_FIND_BIGGEST_OBJECT,
+    CASCADE_SCALE_IMAGE,
+    CascadeClassifier,
+    groupRectangles,
+)
+from waldvision.opencv.geometry import (
+    FM_7POINT,
+    FM_8POINT,
+    FM_LMEDS,
+    FM_RANSAC,
+    LMEDS,
+    RANSAC,
+    RHO,
+    USAC_ACCURATE,
+    USAC_DEFAULT,
+    USAC_FAST,
+    USAC_FM_8PTS,
+    USAC_MAGSAC,
+    USAC_PARALLEL,
+    USAC_PROSAC,
+    estimateAffine2D,
+    estimateAffinePartial2D,
+    findEssentialMat,
+    findFundamentalMat,
+    findHomography,
+)
+
+__all__ = [
+    "CASCADE_DO_CANNY_PRUNING",
+    "CASCADE_DO_ROUGH_SEARCH",
+    "CASCADE_FIND_BIGGEST_OBJECT",
+    "CASCADE_SCALE_IMAGE",
+    "FM_7POINT",
+    "FM_8POINT",
+    "FM_LMEDS",
+    "FM_RANSAC",
+    "LMEDS",
+    "RANSAC",
+    "RHO",
+    "USAC_ACCURATE",
+    "USAC_DEFAULT",
+    "USAC_FAST",
+    "USAC_FM_8PTS",
+    "USAC_MAGSAC",
+    "USAC_PARALLEL",
+    "USAC_PROSAC",
+    "CascadeClassifier",
+    "estimateAffine2D",
+    "estimateAffinePartial2D",
+    "findEssentialMat",
+    "findFundamentalMat",
+    "findHomography",
+    "groupRectangles",
+]

@@ -19,15 +19,6 @@ from waldvision.data.images import ImageLike, as_pixels, crop
 from waldvision.detect.detections import Detections
 from waldvision.detect.finder import Finder
 
-__all__ = [
-    "CASCADE_DO_CANNY_PRUNING",
-    "CASCADE_DO_ROUGH_SEARCH",
-    "CASCADE_FIND_BIGGEST_OBJECT",
-    "CASCADE_SCALE_IMAGE",
-    "CascadeClassifier",
-    "groupRectangles",
-]
-
 (
     CASCADE_DO_CANNY_PRUNING,
     CASCADE_SCALE_IMAGE,

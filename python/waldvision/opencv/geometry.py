@@ -14,28 +14,6 @@ from waldvision.geometry.fit import (
     find_homography,
 )
 
-__all__ = [
-    "FM_7POINT",
-    "FM_8POINT",
-    "FM_LMEDS",
-    "FM_RANSAC",
-    "LMEDS",
-    "RANSAC",
-    "RHO",
-    "USAC_ACCURATE",
-    "USAC_DEFAULT",
-    "USAC_FAST",
-    "USAC_FM_8PTS",
-    "USAC_MAGSAC",
-    "USAC_PARALLEL",
-    "USAC_PROSAC",
-    "estimateAffine2D",
-    "estimateAffinePartial2D",
-    "findEssentialMat",
-    "findFundamentalMat",
-    "findHomography",
-]
-
 FM_7POINT, FM_8POINT, RHO = 1, 2, 16
 LMEDS = FM_LMEDS = 4
 RANSAC = FM_RANSAC = 8
