@@ -11,6 +11,7 @@ from scipy import ndimage
 
 import waldvision as wv
 from toy_data import scenes
+from waldvision.emulation.teachers import Program
 
 
 def red_things(image):
@@ -85,3 +86,19 @@ def test_the_command_line_takes_a_program_or_a_cascade(run, tmp_path, monkeypatc
         ]
         > 0.5
     )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "5.5 6 70 80",
+        "5.5,6,70,80,0.9",
+        "5.5, 6, 70, 80",
+        "5,5;6;70;80",
+        "5,5 6 70 80",
+        "5.5\t6\t70\t80",
+    ],
+)
+def test_a_programs_line_may_have_any_separator(line, tmp_path):
+    program = Program([sys.executable, "-c", f"print({line!r})"])
+    assert program.boxes(tmp_path) == [[5.5, 6, 70, 80]]

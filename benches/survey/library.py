@@ -122,10 +122,13 @@ def _(size: Size) -> Rivals:
 
 def _datasets() -> None:
     for form in ("coco", "voc", "yolo", "csv"):
+        peer = "pycocotools, which checks no image or box" * (form == "coco")
 
-        @case(f"`read_dataset`, {form}", "1,000 images", sizes=(10, 1000, 10_000))
+        @case(f"`read_dataset`, {form}", "1,000 images", peer, (10, 1000, 10_000))
         def _(count: int, form: str = form) -> Rivals:
-            return [partial(wv.read_dataset, labelled(count, form))]
+            root = labelled(count, form)
+            theirs = [partial(quietly, COCO, str(root / "labels.json"))] * (form == "coco")
+            return [partial(wv.read_dataset, root), *theirs]
 
 
 _datasets()
@@ -138,7 +141,7 @@ def _(count: int) -> Rivals:
     return [partial(wv.write_detections, "found.json", paths, found)]
 
 
-@case("`evaluate`", "1,000 small images", "pycocotools", (10, 1000, 10_000))
+@case("`evaluate`", "1,000 small images", "`detect_batch`, then pycocotools", (10, 1000, 10_000))
 def _(count: int) -> Rivals:
     root = labelled(count, "coco")
     data, truth = wv.read_dataset(root), quietly(COCO, str(root / "labels.json"))

@@ -27,8 +27,8 @@ class Pool(Generic[M]):
         self.rows: NDArray[np.intp] = np.empty(0, np.intp)
         self.scores: Scores = np.empty(0, np.int32)
         self._undecided: NDArray[np.bool_] = np.empty(0, bool)
-        #: How many samples the last refill brought, and whether that was too few.
-        self.last_drawn, self.short = 0, False
+        #: Whether the last refill brought too few.
+        self.short = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,10 +42,7 @@ class Pool(Generic[M]):
         samples, scores = self._source.draw(
             wanted, stages, positive=self._positive, held_out=self._held_out
         )
-        self.last_drawn, self.short = (
-            len(scores),
-            undecided + len(scores) <= _REFILL_BELOW * self.size,
-        )
+        self.short = undecided + len(scores) <= _REFILL_BELOW * self.size
         growth = _DRY_GROWTH if len(scores) < _DRY_SHARE * self.size else _RETRY_GROWTH
         self._retry_at = len(stages) * growth + 1 if self.short else 0
         if len(scores) == 0:

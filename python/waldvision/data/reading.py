@@ -1,8 +1,10 @@
 """Recognises the format and the layout of a data set, and reads it."""
 
+import gc
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -98,6 +100,19 @@ class _Source:
     single: bool
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python would search the growing heap of boxes for cycles again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def _read_path(
     path: Path, split: Sequence[str] | None, form: str | None, vec_width: int | None
 ) -> Dataset:

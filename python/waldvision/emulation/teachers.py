@@ -3,10 +3,10 @@
 import hashlib
 import json
 import os
-import re
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +29,8 @@ class TeacherError(ValueError):
 class Program:
     """A command that gets an image's path as its last argument and prints a box on each line.
 
-    A box is left, top, right and bottom, parted by spaces or commas. A fifth number is ignored.
+    A box is left, top, right and bottom, parted by spaces, commas or semicolons. A fifth
+    number is ignored.
     """
 
     command: Sequence[str]
@@ -44,12 +45,18 @@ class Program:
         )
         if done.returncode:
             raise ValueError(f"it exited with {done.returncode}: {done.stderr.strip()[-200:]}")
-        rows = []
-        for line in filter(None, (line.strip(" \t\ufeff") for line in done.stdout.splitlines())):
-            if len(words := re.split(r"\s*[,;]\s*|\s+", line)) not in (4, 5):
-                raise ValueError(f"it printed {line[:80]!r}, not left, top, right and bottom")
-            rows.append([float(word) for word in words[:4]])
-        return rows
+        lines = (line.strip(" \t\ufeff") for line in done.stdout.splitlines())
+        return [_edges(line) for line in lines if line]
+
+
+def _edges(line: str) -> list[float]:
+    """A line has one kind of separator. If that is not the comma, a comma is a decimal point."""
+    for separator in (";", None, ","):
+        words = line.split(separator)
+        with suppress(ValueError):
+            if len(words) in (4, 5):
+                return [float(word.strip().rstrip(",").replace(",", ".")) for word in words[:4]]
+    raise ValueError(f"it printed {line[:80]!r}, not left, top, right and bottom")
 
 
 class Question(NamedTuple):

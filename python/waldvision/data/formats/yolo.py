@@ -98,9 +98,9 @@ class YoloLabels:
         if path is None:
             builder.note("images with no labels left out", image)
             return
-        rows = enumerate(read_text(path).splitlines(), 1)
+        rows, names = enumerate(read_text(path).splitlines(), 1), self._names(path.parent)
         boxes = [
-            self._box(fields, f"{path}, line {line}", self._names(path.parent), builder)
+            self._box(fields, f"{path}, line {line}", names, builder)
             for line, text in rows
             if (fields := text.partition("#")[0].replace(",", ".").split())
         ]
