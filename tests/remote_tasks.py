@@ -66,3 +66,7 @@ def red_box(image):
 def thread_counts(_):
     """The threads that the core may use, and those that nested Python work does use."""
     return wv.num_threads(), len(set(ordered_map(lambda _: threading.get_ident(), range(20))))
+
+
+def stop(number):
+    return next(iter(range(number, 5)))

@@ -2,7 +2,10 @@
 
 import multiprocessing
 import os
+import threading
+import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -12,7 +15,7 @@ from distributed import Client, LocalCluster
 from PIL import Image
 
 import waldvision as wv
-from remote_tasks import Counted, Dying, ThreeClasses, red_box, thread_counts
+from remote_tasks import Counted, Dying, ThreeClasses, red_box, stop, thread_counts
 from support import assert_same
 from toy_data import save, scenes
 from waldvision.parallel.remote import spread
@@ -51,10 +54,11 @@ def executor(request):
 
 class Watched(Executor):
     def __init__(self, inner):
-        self.inner, self.calls = inner, 0
+        self.inner, self.mined = inner, False
 
     def submit(self, call):
-        self.calls += 1
+        # Only mining sends arguments with its jobs.
+        self.mined |= bool(call._arguments)
         return self.inner.submit(call)
 
 
@@ -94,13 +98,39 @@ def test_a_workers_error_names_the_file(executor, photos, face):
         face.detect_batch([*photos, "absent.png"], executor=executor)
 
 
+def test_frames_from_one_reused_buffer_are_told_apart(executor, astronaut, face):
+    def camera():
+        buffer = np.empty_like(astronaut)
+        for step in range(9):
+            buffer[:] = np.roll(astronaut, 9 * step, 1)
+            yield buffer
+
+    alone = list(map(face.detect, camera()))
+    for chosen in (executor, None):
+        for pair in zip(face.detect_batch(camera(), executor=chosen), alone, strict=True):
+            assert_same(*pair)
+    kept = wv.read_dataset((frame, []) for frame in camera())
+    assert_same(face.detect(kept[0].read()), alone[0])
+
+
+def test_stop_iteration_in_a_job_drops_no_results_quietly(executor):
+    for chosen, threads in ((executor, 2), (None, 2), (None, 1)):
+        wv.set_num_threads(threads)
+        with pytest.raises(RuntimeError, match="StopIteration"):
+            list(spread(stop, range(9), chosen))
+
+
+def test_a_task_that_cannot_travel_shows_its_own_error(client):
+    with pytest.raises(TypeError, match="lock"):
+        list(spread(partial(print, threading.Lock()), [1], client.get_executor()))
+
+
 def test_training_gives_the_same_model(executor):
     data, watched = scenes(1, 30), Watched(executor)
     alone = wv.train_detector(data, "ring", **QUICK)
     assert wv.train_detector(data, "ring", executor=executor, **QUICK).facts == alone.facts
     assert wv.train_detector(data, "ring", executor=watched, **QUICK).to_bytes() == alone.to_bytes()
-    # Evaluating the six held-out images cannot account for these.
-    assert watched.calls > 30
+    assert watched.mined
 
 
 def test_emulation_gives_the_same_model(executor, tmp_path):
@@ -194,3 +224,12 @@ def test_nothing_is_lost_when_workers_are_killed(client, photos, face, tmp_path)
     assert {int(path.read_text()) for path in tmp_path.glob("*.killed")} & before
     assert len(list(tmp_path.glob("*.killed"))) == 2
     client.wait_for_workers(2)
+
+
+def test_a_restart_is_a_plain_error(client):
+    results = spread(time.sleep, [0.05] * 200, client.get_executor())
+    for _ in range(9):
+        next(results)
+    client.restart()
+    with pytest.raises(ConnectionError, match="restarted"):
+        list(results)

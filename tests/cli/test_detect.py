@@ -61,13 +61,14 @@ def test_drawings_inside_the_input_folder_are_not_read_again(run, photos):
         ("photos", "--draw", "photos"),
         ("photos/a.png", "--draw", "photos"),
         ("photos", "-o", "photos/a.png"),
+        ("photos", "--draw", "photos/more"),
     ],
 )
 def test_inputs_are_never_overwritten(run, photos, arguments):
-    before = (photos / "a.png").read_bytes()
+    before = [path.read_bytes() for path in photos.rglob("a.png")]
     status, out, err = run("detect", *arguments)
     assert (status, out, err.count("\n")) == (1, "", 1)
-    assert (photos / "a.png").read_bytes() == before
+    assert [path.read_bytes() for path in photos.rglob("a.png")] == before
 
 
 def test_unreadable_files_are_reported_and_the_rest_go_on(run, photos):
@@ -77,6 +78,13 @@ def test_unreadable_files_are_reported_and_the_rest_go_on(run, photos):
     assert (status, len(lines(out))) == (1, 3)
     named = sorted(line.split(": ")[1] for line in err.splitlines())
     assert named == ["absent.png", "photos/b.jpg", "photos/c.mp4"]
+
+
+def test_a_mistyped_input_leaves_the_earlier_output(run, photos):
+    run("detect", "photos", "-o", "boxes")
+    status, _, err = run("detect", "fotos", "-o", "boxes")
+    assert (status, err) == (1, "waldvision: fotos: No such file or directory\n")
+    assert (photos.parent / "boxes").read_text() == run("detect", "photos", "-o", "-")[1] != ""
 
 
 def test_names_stay_text_in_csv(run, photos):
@@ -96,7 +104,11 @@ def test_names_stay_text_in_csv(run, photos):
         (("--min-size", "big"), "--min-size"),
         (("--model", "cat"), "neither a file nor a bundled model"),
         (("--model", "photos/notes.txt"), "not a usable waldvision model"),
-        (("-o", "absent/boxes.csv"), "absent/boxes.csv"),
+        (("-o", "absent/boxes.csv"), "absent/boxes.csv: No such"),
+        (("-o", "new/"), "is a folder"),
+        (("-o", "boxes.xml"), "name a folder"),
+        (("--draw", "out.jpg"), "takes a folder"),
+        (("--threads", "5000"), "--threads"),
     ],
 )
 def test_a_mistake_is_one_line(run, photos, arguments, cause):

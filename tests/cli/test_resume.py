@@ -86,7 +86,10 @@ def test_after_failures_only_those_files_are_tried_again(run, reads):
     assert len(Path("out").read_text().splitlines()) == 12
 
 
-@pytest.mark.parametrize("change", [("--threshold", "3"), ("--model", "kadir-brady")])
+@pytest.mark.parametrize(
+    "change",
+    [("--threshold", "3"), ("--model", "kadir-brady"), ("--format", "csv"), ("--draw", "d")],
+)
 def test_other_settings_are_refused_and_nothing_is_lost(run, reads, change):
     interrupt(run, reads, "-o", "cut")
     before = Path("cut").read_text()
@@ -97,12 +100,15 @@ def test_other_settings_are_refused_and_nothing_is_lost(run, reads, change):
     assert len(reads) == 5
 
 
-def test_resuming_never_replaces_corrected_labels(run, reads):
-    interrupt(run, reads, "-o", "cut", "--format", "yolo")
-    Path("cut/01.txt").write_text(corrected := "0 0.5 0.5 0.2 0.2\n")
-    status, _, err = run("detect", "photos", "-o", "cut", "--format", "yolo", "--resume")
-    assert (status, Path("cut/01.txt").read_text()) == (1, corrected)
-    assert "may be true labels" in err
+@pytest.mark.parametrize("corrected", ["", "0 0.5 0.5 0.2 0.2\n"])
+def test_resuming_keeps_corrected_labels(run, reads, corrected):
+    command = "detect", "photos", "-o", "cut", "--format", "yolo"
+    interrupt(run, reads, *command[2:])
+    Path("cut/01.txt").write_text(corrected)
+    assert "add --resume" in run(*command)[2]
+    status, _, err = run(*command, "--resume")
+    assert (status, Path("cut/01.txt").read_text(), len(reads)) == (0, corrected, 5)
+    assert "kept cut/01.txt" in err
 
 
 def test_with_nothing_to_resume_it_starts_afresh(run):

@@ -1,4 +1,5 @@
 import pickle
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -294,3 +295,28 @@ def test_nan_is_refused_anywhere(bad, place, options):
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("shift", [0, -1])
+@pytest.mark.parametrize("fences", [[-1e6], [-1e30], [-1e9, -1e18, -1e200]])
+def test_forbidding_weights_cost_no_precision(fences, shift):
+    rng = np.random.default_rng(5)
+    weights = rng.uniform(-0.012, 0.008, (3, 14, 15)) + shift / 100
+    weights[:, :4] = fences[0]
+    weights[rng.random(weights.shape) < 0.03] = fences[-1]
+    weights[1, 8, 8] = fences[len(fences) // 2]
+    spans = [list(combinations(range(side + 1), 2)) for side in (15, 14)]
+    boxes = np.array([(x0, y0, x1, y1) for (x0, x1), (y0, y1) in product(*spans)])
+    sums = np.array([weights[:, y0:y1, x0:x1].sum((1, 2)) for x0, y0, x1, y1 in boxes])
+    sizes = (boxes[:, 2:] - boxes[:, :2]).min(1)
+    words = search.Words.from_map(np.arange(14 * 15).reshape(14, 15))
+    over_time = np.max([sums[:, a:b].sum(1) for a, b in combinations(range(4), 2)], 0)
+    for quality, scores in [
+        (weights[1], sums[:, 1]),
+        (search.SpatialPyramid(words, weights[1].reshape(1, -1), 1), sums[:, 1]),
+        (search.VideoSum(weights), over_time),
+    ]:
+        np.testing.assert_allclose(search.score_boxes(quality, boxes), scores, 1e-9, 1e-12)
+        for least in (1, 3, 12):
+            best = scores[sizes >= least].max()
+            assert wv.best_box(quality, min_size=least).score == pytest.approx(best, 1e-9)

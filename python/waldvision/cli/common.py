@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 import waldvision
+from waldvision import _core
 from waldvision.detect.detector import Detector, pretrained_names
 from waldvision.detect.finder import Finder
 from waldvision.extras import needs_extra
@@ -81,7 +82,7 @@ scheduler_option = click.option(
 )
 threads_option = click.option(
     "--threads",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, _core.MAX_THREADS),
     callback=_use_threads,
     expose_value=False,
     help="Threads to use.  [default: every core]",

@@ -1,5 +1,7 @@
 """Checks of users' arrays and numbers, with errors that name the argument."""
 
+import copy
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -50,6 +52,17 @@ def as_points(points: ArrayLike, name: str) -> Floats:
     if array.shape[1:] == (1, 2) or array.shape == (0,):
         return array.reshape(-1, 2)
     raise ValueError(f"{name} must have shape (N, 2) or (N, 1, 2), not {array.shape}")
+
+
+def snapshots(items: Iterable[T]) -> Iterable[T]:
+    """Items that can be kept for later. An iterator may fill one buffer again, as cameras do."""
+
+    def snapshot(item: Any) -> Any:
+        if isinstance(item, tuple):
+            return tuple(map(snapshot, item))
+        return copy.copy(item) if hasattr(type(item), "__array_interface__") else item
+
+    return items if isinstance(items, Sequence | np.ndarray) else map(snapshot, items)
 
 
 def as_instance(value: T, name: str, kind: type) -> T:

@@ -10,6 +10,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from waldvision.data.arrays import snapshots
 from waldvision.data.dataset import Dataset, Sample
 from waldvision.data.files import StrPath, files_in
 from waldvision.data.formats import coco, crops, opencv, table, xml, yolo
@@ -73,7 +74,7 @@ def read_dataset(
         raise ValueError("images in memory have no splits; leave out split")
     else:
         builder = Builder(ImageFinder(Path()), None)
-        read_memory(path, builder, bgr)
+        read_memory(snapshots(path), builder, bgr)
         data = builder.dataset("memory")
     if data.notes:
         warnings.warn("; ".join(data.note_lines()), DatasetWarning, stacklevel=2)
@@ -85,7 +86,7 @@ def as_dataset(data: Dataset | StrPath | Iterable[Any]) -> Dataset:
         return data
     if isinstance(data, str | os.PathLike):
         return read_dataset(data)
-    items: list[Any] = list(data)
+    items: list[Any] = list(snapshots(data))
     if all(isinstance(item, Sample) for item in items):
         return Dataset(tuple(items))
     return read_dataset(items)
@@ -316,7 +317,7 @@ def _add_background(path: Path, builder: Builder) -> None:
 def read_backgrounds(given: StrPath | Iterable[Any]) -> list[Sample]:
     """Samples without boxes, from folders, lists such as bg.txt, image files or arrays."""
     samples: list[Sample] = []
-    for item in [given] if isinstance(given, str | os.PathLike) else given:
+    for item in [given] if isinstance(given, str | os.PathLike) else snapshots(given):
         path = Path(item) if isinstance(item, str | os.PathLike) else None
         builder = Builder(ImageFinder(path.parent if path else Path()), None)
         if path and path.is_dir():

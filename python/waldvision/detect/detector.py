@@ -17,7 +17,7 @@ from waldvision import _core
 from waldvision.data.archive import Saved
 from waldvision.data.images import ImageLike, Pixels, as_pixels, read_image
 from waldvision.detect.detections import Detections
-from waldvision.detect.finder import Finder, check_several
+from waldvision.detect.finder import Finder, several
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -146,15 +146,16 @@ class Detector(Saved, Finder):
         self, images: Iterable[ImageLike], *, executor: Executor | None = None, **options: Any
     ) -> list[Detections]:
         """:meth:`detect` on each image; see :meth:`Finder.detect_batch`."""
-        check_several(images)
         if unknown := options.keys() - set(Detector.detect.__kwdefaults__ or ()):
             raise TypeError(f"unknown keyword {min(unknown)!r}; see Detector.detect")
-        later = iter(images)
+        if executor:
+            return super().detect_batch(images, executor=executor, **options)
+        later = iter(several(images))
         first, final = list(islice(later, 1)), options.get("final")
         images = chain(first, later)
         # Files are decoded on Python's threads, which the user's classifier may not expect.
-        if executor or not (final or any(isinstance(image, np.ndarray) for image in first)):
-            return super().detect_batch(images, executor=executor, **options)
+        if not (final or any(isinstance(image, np.ndarray) for image in first)):
+            return super().detect_batch(images, **options)
         bgr = bool(options.pop("bgr", False))
         settings, results = _settings(**options), []
         while chunk := _read_chunk(images, bgr):
@@ -222,6 +223,8 @@ def _settings(
 ) -> _core.Options:
     if region is not None and np.shape(region) != (4,):
         raise ValueError(f"region must be (left, top, right, bottom), not {region!r}")
+    if isinstance(min_size, Sequence) or isinstance(max_size, Sequence):
+        raise TypeError("min_size and max_size are each one number: a box's shorter side")
     edges = None if region is None else [float(edge) for edge in region]
     floor = threshold if final is None else -math.inf
     return _core.Options(

@@ -5,19 +5,22 @@ import json
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from waldvision.data.files import StrPath, as_cell, unique_path
+from waldvision.data.files import StrPath, as_cell, replacing, unique_path
 from waldvision.data.images import stored_geometry
 from waldvision.detect.detections import Detections
 
 FORMATS = ("jsonl", "csv", "coco", "voc", "yolo")
 #: These have no place for the frames of a video.
 IMAGE_FORMATS = ("coco", "voc", "yolo")
+#: These have a file for each image.
+FOLDER_FORMATS = ("voc", "yolo")
 _BY_SUFFIX = {".csv": "csv", ".json": "coco"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -66,10 +69,14 @@ def write_detections(
 
 
 def format_for(path: Path | None, form: str | None) -> str:
+    if not form and path and path.suffix.lower() == ".xml":
+        raise ValueError(
+            f"{path}: VOC has an XML file for each image; name a folder, and the format"
+        )
     form = form or _BY_SUFFIX.get(path.suffix.lower() if path else "", "jsonl")
     if form not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {form!r}")
-    if path is None and form in ("voc", "yolo"):
+    if path is None and form in FOLDER_FORMATS:
         raise ValueError(f"{form} is a file for each image; name their folder with --output")
     return form
 
@@ -84,10 +91,10 @@ def write_records(
 ) -> None:
     """Write in place, so that a run that is cut short keeps what it has found.
 
-    If it is ``resumed``, a folder may hold files that say the same, or were cut short doing so.
+    If it is ``resumed``, the files that a folder has already are kept.
     """
     numbers = {label: index for index, label in enumerate(labels)}
-    if path and form in ("voc", "yolo"):
+    if path and form in FOLDER_FORMATS:
         return _write_folder(records, path, form, numbers, resumed)
     opened = path.open("w", encoding="utf-8", errors="backslashreplace") if path else None
     with opened or nullcontext(sys.stdout) as file:
@@ -169,20 +176,19 @@ def _write_folder(
     records: Iterable[Record], folder: Path, form: str, numbers: dict[str, int], resumed: bool
 ) -> None:
     def create(path: Path, text: str) -> None:
-        again = resumed and path.is_file() and text.startswith(path.read_text("utf-8", "replace"))
-        try:
-            with path.open("w" if again else "x", encoding="utf-8") as file:
-                file.write(text)
-        except FileExistsError:
-            raise FileExistsError(
-                f"{path} exists, and may be true labels; use a new folder"
-            ) from None
+        if not os.path.lexists(path):
+            with replacing(path) as temporary:
+                temporary.write_text(text, "utf-8")
+        elif not resumed:
+            raise FileExistsError(f"{path} exists, and may be true labels; use a new folder")
+        elif path.read_text("utf-8", "replace") != text:
+            warnings.warn(f"kept {path}, which differs from the detections", stacklevel=2)
 
     def names() -> str:
         return "".join(f"{' '.join(label.splitlines())}\n" for label in numbers)
 
     folder.mkdir(parents=True, exist_ok=True)
-    taken = {str(folder / "classes.txt").casefold()}
+    taken, listed = {str(folder / "classes.txt").casefold()}, len(numbers)
     if form == "yolo":
         create(folder / "classes.txt", names())
     try:
@@ -196,7 +202,7 @@ def _write_folder(
                 )
             create(path, _voc(record, folder) if form == "voc" else _yolo(record, numbers))
     finally:
-        if form == "yolo":
+        if form == "yolo" and len(numbers) > listed:
             (folder / "classes.txt").write_text(names(), encoding="utf-8")
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from waldvision.data.arrays import snapshots
 from waldvision.data.images import ImageLike
 from waldvision.detect.detections import Detections
 
@@ -59,11 +60,10 @@ class Finder(ABC):
         """
         from waldvision.parallel.remote import spread
 
-        check_several(images)
-        return list(spread(partial(self.detect, **options), images, executor))
+        return list(spread(partial(self.detect, **options), several(images), executor))
 
 
-def check_several(images: Iterable[ImageLike]) -> None:
+def several(images: Iterable[ImageLike]) -> Iterable[ImageLike]:
     shape = images.shape if isinstance(images, np.ndarray) else ()
     if (
         isinstance(images, str | PathLike)
@@ -71,3 +71,4 @@ def check_several(images: Iterable[ImageLike]) -> None:
         or (len(shape) == 3 and min(shape[2:]) <= 4)
     ):
         raise TypeError("images must be a list of images; use detect() for a single one")
+    return snapshots(images)

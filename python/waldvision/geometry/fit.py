@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision import _core
-from waldvision.data.arrays import Floats, as_numbers, as_points, as_real
+from waldvision.data.arrays import Floats, as_numbers, as_points, as_real, snapshots
 
 Status: TypeAlias = Literal[
     "found", "planar", "limit_reached", "too_few_points", "degenerate", "no_consensus"
@@ -190,8 +190,8 @@ def find_batch(
     """
     if model not in THRESHOLDS:
         raise ValueError(f"model must be one of {', '.join(THRESHOLDS)}, not {model!r}")
-    pairs = list(pairs)
-    ranks = [None] * len(pairs) if distances is None else list(distances)
+    pairs = list(snapshots(pairs))
+    ranks = [None] * len(pairs) if distances is None else list(snapshots(distances))
     if len(ranks) != len(pairs):
         raise ValueError(f"distances has {len(ranks)} entries for {len(pairs)} pairs")
     form, checked = ("x1", "x2", "K1", "K2")[: 4 if model == "essential" else 2], []

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from waldvision.parallel.threads import ordered_map
 from waldvision.parallel.worker import Call, Reply, Resident
@@ -31,18 +31,46 @@ _CALL_JOBS, _CALL_BYTES = 512, 2**22
 class _Chunk:
     jobs: list[Any]
     arguments: Sequence[Any]
-    future: Future[Reply]
+    future: Any
+    reply: Reply | None = None
 
-    def missed(self) -> bool:
-        future = self.future
-        return future.done() and not future.exception() and future.result().results is None
+
+class Link(Protocol):
+    """A way to workers."""
+
+    def submit(self, call: Call) -> Any:
+        """Returns a future."""
+
+    def replies(self, futures: Sequence[Any]) -> dict[int, Reply]:
+        """Wait for some of them. Only the first may raise, so that errors keep their order."""
+
+
+@dataclass(frozen=True)
+class _ExecutorLink:
+    executor: Executor
+
+    def submit(self, call: Call) -> Future[Reply]:
+        return self.executor.submit(call)
+
+    def replies(self, futures: Sequence[Future[Reply]]) -> dict[int, Reply]:
+        usable = {
+            index: future
+            for index, future in enumerate(futures)
+            if index == 0 or not (future.done() and future.exception())
+        }
+        done = wait(usable.values(), return_when=FIRST_COMPLETED).done
+        return {
+            index: future.result()
+            for index, future in usable.items()
+            if future in done and (index == 0 or not future.exception())
+        }
 
 
 class Remote(Generic[T, R]):
     """``task(jobs, *arguments)``, which gives a result for each job, as the workers run it."""
 
-    def __init__(self, submit: Callable[[Call], Future[Reply]], resident: Resident) -> None:
-        self._submit, self._resident = submit, resident
+    def __init__(self, link: Link, resident: Resident) -> None:
+        self._link, self._resident = link, resident
         self._threads: set[tuple[str, int, int]] = set()
         self._chunk_size = 1
 
@@ -75,22 +103,20 @@ class Remote(Generic[T, R]):
         if chunk:
             yield chunk
 
-    def _send(
-        self, jobs: list[T], arguments: Sequence[Any], resident: Resident | None
-    ) -> Future[Reply]:
-        return self._submit(Call(self._resident.key, jobs, arguments, resident))
+    def _send(self, jobs: list[T], arguments: Sequence[Any], resident: Resident | None) -> Any:
+        return self._link.submit(Call(self._resident.key, jobs, arguments, resident))
 
     def _collect(self, pending: deque[_Chunk]) -> Sequence[R]:
-        while True:
-            running = [chunk.future for chunk in pending if not chunk.future.done()]
-            if missed := [chunk for chunk in pending if chunk.missed()]:
-                for chunk in missed:
+        while (reply := pending[0].reply) is None:
+            waiting = [chunk for chunk in pending if chunk.reply is None]
+            for index, arrived in self._link.replies([one.future for one in waiting]).items():
+                chunk = waiting[index]
+                if arrived.results is None:
                     chunk.future = self._send(chunk.jobs, chunk.arguments, self._resident)
-            elif pending[0].future in running:
-                wait(running, return_when=FIRST_COMPLETED)
-            else:
-                break
-        results, seconds, thread = pending.popleft().future.result()
+                else:
+                    chunk.reply = arrived
+        pending.popleft()
+        results, seconds, thread = reply
         assert results is not None
         self._threads.add(thread)
         fitting = len(results) * _CALL_SECONDS / max(seconds, 1e-6)
@@ -117,12 +143,11 @@ class Workers(ExitStack):
             return None
         resident = Resident(task)
         if not type(executor).__module__.startswith("distributed."):
-            return Remote(executor.submit, resident)
+            return Remote(_ExecutorLink(executor), resident)
 
         from waldvision.parallel.dask import installed
 
-        self.enter_context(installed(executor._client, resident))
-        return Remote(partial(executor.submit, pure=False), resident)
+        return Remote(self.enter_context(installed(executor, resident)), resident)
 
     def mapper(self, task: Callable[[T], R]) -> Callable[[Iterable[T]], Iterator[R]]:
         """Maps ``task`` over images or the like: on the executor, or else on local threads."""
@@ -138,7 +163,7 @@ def spread(task: Callable[[T], R], jobs: Iterable[T], executor: Executor | None)
 
 
 def _each(task: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
-    return list(map(task, jobs))
+    return [task(job) for job in jobs]
 
 
 def _anchored(job: Any) -> Any:

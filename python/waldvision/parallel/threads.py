@@ -25,7 +25,8 @@ def ordered_map(task: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
     jobs = chain(iter(first), later)
     del first
     if busy <= 1:
-        yield from map(task, jobs)
+        # Unlike map, this does not end quietly if a task raises StopIteration.
+        yield from (task(job) for job in jobs)
         return
 
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from waldvision import _core
-from waldvision.data.arrays import Floats, as_finite, as_whole
+from waldvision.data.arrays import Floats, as_finite, as_whole, snapshots
 from waldvision.search.options import (
     MEMORY_LIMIT,
     Budget,
@@ -74,7 +74,7 @@ def best_box_batch(
     qualities: Iterable[QualityLike], **options: Unpack[Options]
 ) -> list[SearchResult[int]]:
     """:func:`best_box` of each, shared out among the threads. Budgets apply to each."""
-    return [results[0] for results in _search(qualities, 1, options)]
+    return [results[0] for results in _search(snapshots(qualities), 1, options)]
 
 
 def best_boxes(quality: QualityLike, k: int, **options: Unpack[Options]) -> list[SearchResult[int]]:

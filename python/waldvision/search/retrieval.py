@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from waldvision import _core
 from waldvision.boxes import Boxes
 from waldvision.data.archive import Archived, Contents
-from waldvision.data.arrays import Floats, as_finite, as_whole
+from waldvision.data.arrays import Floats, as_finite, as_whole, snapshots
 from waldvision.data.images import ImageLike
 from waldvision.parallel.threads import ordered_map
 from waldvision.search.options import Options, Status, checked_status, settings
@@ -107,6 +107,7 @@ class ImageIndex(Archived):
                 int(words.words.max(initial=0)) + 1,
             )
 
+        images = snapshots(images)
         named = (
             ((image, None) for image in images)
             if names is None

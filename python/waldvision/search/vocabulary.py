@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from waldvision import _core
 from waldvision.data.archive import Archived, Contents
-from waldvision.data.arrays import as_finite, as_numbers, as_whole
+from waldvision.data.arrays import as_finite, as_numbers, as_whole, snapshots
 from waldvision.data.images import ImageLike, as_pixels
 from waldvision.parallel.threads import ordered_map
 from waldvision.search.words import MAX_WORDS, Words
@@ -153,7 +153,7 @@ class VisualWords(Archived):
         """Learn ``count`` words from descriptors that are drawn evenly from the images."""
         if isinstance(images, str) or not isinstance(images, Iterable):
             raise TypeError("images must be a list of images")
-        if not (images := list(images)):
+        if not (images := list(snapshots(images))):
             raise ValueError("images is empty, so there is nothing to learn words from")
         each = -(-_sample_size(as_whole(count, "count", 1, MAX_WORDS)) // len(images))
         sampling = _sampling(step, bins, color)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from waldvision.data.archive import Archived, Contents
-from waldvision.data.arrays import Floats, as_finite, as_whole
+from waldvision.data.arrays import Floats, as_finite, as_whole, snapshots
 from waldvision.data.images import ImageLike, read_image
 from waldvision.parallel.threads import ordered_map
 from waldvision.search.vocabulary import VisualWords
@@ -123,7 +123,7 @@ def train_segmenter(
     ``superpixels`` is about how many to make, or an (H, W) array of your own for each image. ``C``
     is by default chosen on a quarter of the images. An ``executor`` runs the graph cuts.
     """
-    images, masks = list(images), list(masks)
+    images, masks = list(snapshots(images)), list(snapshots(masks))
     count, own = (
         (300, list(superpixels))
         if isinstance(superpixels, Iterable)

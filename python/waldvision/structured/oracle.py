@@ -61,7 +61,8 @@ class Examples:
         return outputs
 
     def most_violated(self, chosen: Sequence[int], weights: Any) -> list[Answer]:
-        return list(map(self.answer, chosen, self.best_outputs(chosen, weights)))
+        outputs = self.best_outputs(chosen, weights)
+        return [self.answer(*pair) for pair in zip(chosen, outputs, strict=True)]
 
     def answer(self, index: int, y: Any) -> Answer:
         try:

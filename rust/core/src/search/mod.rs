@@ -39,6 +39,7 @@ mod rows;
 mod shape;
 mod sliding;
 mod sums;
+mod vast;
 mod video;
 mod weights;
 

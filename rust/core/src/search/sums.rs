@@ -3,7 +3,8 @@
 //! No box of a set gains more than the positive weights in the union, or loses less than the
 //! negative ones in the intersection.
 
-use super::weights::{check_sum, check_table, corners};
+use super::vast::{Tiers, Vast};
+use super::weights::{check_table, corners};
 use super::{BoxSet, Map, Quality, Weight, Window};
 use crate::error::ensure;
 use crate::words::Words;
@@ -18,6 +19,7 @@ const PARALLEL_CORNERS: usize = 1 << 18;
 struct Tables {
     gains: Vec<u32>,
     losses: Vec<f64>,
+    vast: Vast,
     unit: f64,
     pitch: usize,
     tolerance: f64,
@@ -25,13 +27,8 @@ struct Tables {
 
 impl Tables {
     fn new<T: Weight>(map: Map<T>) -> Result<Self> {
-        let (mut gain, mut mass) = (0.0, 0.0);
-        for &weight in map.values {
-            let weight: f64 = weight.into();
-            (gain, mass) = (gain + weight.max(0.0), mass + weight.abs());
-        }
-        check_sum(mass)?;
-        let unit = (gain.max(1e-290).log2().ceil() - 31.0).exp2();
+        let tiers = Tiers::new(map.values)?;
+        let unit = (tiers.gain.max(1e-290).log2().ceil() - 31.0).exp2();
         let (pitch, units) = (map.width + 1, 1.0 / unit);
         let mut gains = vec![0u32; pitch * (map.height + 1)];
         let mut losses = vec![0.0; gains.len()];
@@ -40,14 +37,21 @@ impl Tables {
             let (losses_above, losses) = losses[y * pitch + 1..].split_at_mut(pitch);
             let (mut gain, mut loss) = (0, 0.0);
             for (x, &weight) in map.row(y).iter().enumerate() {
-                let weight: f64 = weight.into();
+                let weight = tiers.ordinary(weight.into());
                 let below = (weight * units) as u32;
                 let rounded = below + u32::from(f64::from(below) * unit < weight);
                 (gain, loss) = (gain + rounded, loss + (weight - f64::from(rounded) * unit));
                 (gains[x], losses[x]) = (gains_above[x] + gain, losses_above[x] + loss);
             }
         }
-        Ok(Self { gains, losses, unit, pitch, tolerance: 8.0 * f64::EPSILON * mass })
+        Ok(Self {
+            gains,
+            losses,
+            vast: tiers.tables(map)?,
+            unit,
+            pitch,
+            tolerance: tiers.tolerance,
+        })
     }
 
     #[inline(always)]
@@ -55,7 +59,7 @@ impl Tables {
         let [a, b, c, d] = corners(union, self.pitch).map(|index| self.gains[index]);
         let gain = f64::from((d - c) - (b - a)) * self.unit;
         let [a, b, c, d] = corners(intersection, self.pitch).map(|index| self.losses[index]);
-        gain + ((d - c) - (b - a))
+        gain + ((d - c) - (b - a)) - self.vast.loss(intersection)
     }
 }
 

@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 
-use super::weights::{best_run, check_sum, check_table, corners, larger, smaller};
-use super::{BoxSet, Quality, Weight, Window};
+use super::vast::{Tiers, Vast};
+use super::weights::{best_run, check_table, corners, larger, smaller};
+use super::{BoxSet, Map, Quality, Weight, Window};
 use crate::Result;
 use crate::error::ensure;
 use crate::simd::{level, vectorized};
@@ -20,6 +21,8 @@ type Frames = [f64; FRAMES_AT_ONCE];
 pub struct Video {
     /// Integral images of positive and negative weights, with each corner's frames side by side.
     tables: [Vec<Frames>; 2],
+    /// For each frame, or empty.
+    vast: Vec<Vast>,
     size: [u32; 2],
     frames: usize,
     tolerance: f64,
@@ -41,8 +44,11 @@ impl Video {
             "{} weights do not make {frames} frames of {width}x{height}",
             weights.len()
         );
-        let mass: f64 = weights.iter().map(|&weight| weight.into().abs()).sum();
-        check_sum(mass)?;
+        let tiers = Tiers::new(weights)?;
+        let each = weights.chunks_exact((width * height).max(1)).filter(|_| !tiers.is_empty());
+        let vast = each
+            .map(|frame| tiers.tables(Map::new(frame, width, height)?))
+            .collect::<Result<_>>()?;
         let pitch = (width + 1) * blocks;
         let tables = [1.0, -1.0].map(|sign: f64| {
             let mut table = vec![Frames::default(); pitch * (height + 1)];
@@ -50,8 +56,8 @@ impl Video {
                 let mut along = Frames::default();
                 for x in 0..width {
                     for (frame, sum) in (block * FRAMES_AT_ONCE..frames).zip(&mut along) {
-                        *sum +=
-                            larger(sign * weights[(frame * height + y) * width + x].into(), 0.0);
+                        let weight = weights[(frame * height + y) * width + x].into();
+                        *sum += larger(sign * tiers.ordinary(weight), 0.0);
                     }
                     let above = y * pitch + (x + 1) * blocks + block;
                     table[above + pitch] = std::array::from_fn(|i| table[above][i] + along[i]);
@@ -60,7 +66,7 @@ impl Video {
             table
         });
         let size = if frames == 0 { [0; 2] } else { [width as u32, height as u32] };
-        Ok(Self { tables, size, frames, tolerance: 8.0 * f64::EPSILON * mass, level: level() })
+        Ok(Self { tables, vast, size, frames, tolerance: tiers.tolerance, level: level() })
     }
 
     /// The bound of each frame, with zeros after the last.
@@ -87,9 +93,18 @@ impl Video {
     /// # Panics
     /// If the box reaches outside the frames.
     pub fn span(&self, window: Window) -> Range<u32> {
-        let (start, end, _) =
-            best_run(self.bounds(&BoxSet::single(window)).flatten().take(self.frames));
+        let (start, end, _) = self.best_span(&BoxSet::single(window));
         start..end
+    }
+
+    fn best_span(&self, set: &BoxSet) -> (u32, u32, f64) {
+        let loss =
+            |frame: usize| self.vast.get(frame).map_or(0.0, |own| own.loss(set.intersection()));
+        best_run(
+            (0..self.frames)
+                .zip(self.bounds(set).flatten())
+                .map(|(frame, bound)| bound - loss(frame)),
+        )
     }
 }
 
@@ -99,6 +114,9 @@ impl Quality for Video {
     }
 
     fn upper_bound(&self, set: &BoxSet) -> f64 {
+        if !self.vast.is_empty() {
+            return self.best_span(set).2;
+        }
         vectorized!(at self.level, _ => {
             // As a running total less its lowest point, the scan waits for one addition a frame.
             let (mut total, mut lowest, mut best, mut left) = (0.0, 0.0, f64::NEG_INFINITY, self.frames);

@@ -6,6 +6,9 @@ use crate::search::{Found, Map, Options, Weight, Window};
 use crate::simd::vectorized;
 use crate::{Deadline, Result, check_memory};
 
+/// A score this far below the fences may be rounding error.
+const RELIABLE: f64 = 1e-9;
+
 /// A copy of a map in which vast negative weights, or boxes that are taken, forbid some pixels.
 pub(super) struct Fenced {
     weights: Vec<f64>,
@@ -44,7 +47,7 @@ impl Fenced {
     pub fn search(&mut self, options: &Options, deadline: &Deadline) -> Result<Found> {
         let size = [self.width, self.weights.len() / self.width];
         let run = |weights: &[f64]| search(Map::new(weights, size[0], size[1])?, options, deadline);
-        if let (found, true) = run(&self.weights)? {
+        if let (found, RELIABLE..) = run(&self.weights)? {
             return Ok(found);
         }
         self.lower_fences();

@@ -24,8 +24,8 @@ const FIRST_PARTS: usize = 128;
 /// Maps with this many pixels are shared among threads.
 const PARALLEL_PIXELS: usize = 1 << 20;
 const PARALLEL_STEPS: usize = 32;
-/// A score this far below the largest running sum may be rounding error.
-const RELIABLE: f64 = 1e-9;
+/// A score this far below the largest running sum has lost digits to vast weights.
+const PRECISE: f64 = 1e-6;
 /// Sketches pay once bands are scanned repeatedly, which this many steps suggest.
 const STEPS_BEFORE_SKETCHES: usize = 16;
 /// They help only if the best score so far is at least this many of their units.
@@ -195,19 +195,19 @@ fn turned<T: Weight>(map: Map<T>) -> Vec<T> {
     turned
 }
 
-/// The best box, and whether its score stands clear of rounding error.
-fn search<T: Weight>(map: Map<T>, options: &Options, deadline: &Deadline) -> Result<(Found, bool)> {
+/// The best box, and its score as a share of the largest running sum.
+fn search<T: Weight>(map: Map<T>, options: &Options, deadline: &Deadline) -> Result<(Found, f64)> {
     // The worst case grows with the square of the height.
     if 2 * map.height > 3 * map.width {
         check_memory(size_of_val(map.values) as f64)?;
-        let (found, reliable) =
+        let (found, share) =
             search(Map::new(&turned(map), map.height, map.width)?, options, deadline)?;
         let window = found.window.map(|[left, top, right, bottom]| [top, left, bottom, right]);
-        return Ok((Found { window, ..found }, reliable));
+        return Ok((Found { window, ..found }, share));
     }
     let mut rows = Rows::new(map, options.min_score)?;
     let found = rows.search(options, deadline);
-    Ok((found, rows.floor.abs() >= RELIABLE * rows.magnitude))
+    Ok((found, if rows.magnitude > 0.0 { rows.floor.abs() / rows.magnitude } else { 1.0 }))
 }
 
 /// The boxes with the largest sums: [`best_boxes`] of a [`Sum`], by the fastest way.
@@ -223,7 +223,7 @@ pub fn best_sums<T: Weight>(
     let mut fenced = None;
     one_by_one(options, |taken| {
         if taken.is_empty()
-            && let (found, true) = search(map, options, deadline)?
+            && let (found, PRECISE..) = search(map, options, deadline)?
         {
             return Ok(found);
         }
