@@ -192,6 +192,21 @@ def test_local_jobs_divide_the_threads(jobs, each):
     assert set(ordered_map(lambda _: wv.num_threads(), range(jobs))) == {each}
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("good", [0, 1, 2, 200])
+def test_results_before_an_error_arrive(threads, good):
+    def broken_source():
+        yield from range(1, good + 1)
+        raise ZeroDivisionError
+
+    wv.set_num_threads(threads)
+    for jobs in (broken_source(), [*range(1, good + 1), 0, 5]):
+        results = []
+        with pytest.raises(ZeroDivisionError):
+            results.extend(ordered_map(lambda job: job * job // job, jobs))
+        assert results == list(range(1, good + 1))
+
+
 def test_other_things_are_no_executor(client, face):
     with pytest.raises(TypeError, match=r"get_executor\(\), not Client"):
         face.detect_batch([np.zeros((9, 9))], executor=client)

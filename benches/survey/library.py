@@ -192,7 +192,15 @@ def _geometry() -> None:
         "affine": lambda a, b: cv2.estimateAffine2D(a, b, None, fast, 3, 100_000, 0.999),
         "fundamental": lambda a, b: cv2.findFundamentalMat(a, b, fast, 1, 0.999, 100_000),
         "essential": lambda a, b: cv2.findEssentialMat(
-            a, b, two_views.K1, two_views.K2, np.zeros(4), np.zeros(4), fast, 0.999, 1
+            a,
+            b,
+            two_views.K1,
+            np.zeros(4),
+            two_views.K2,
+            np.zeros(4),
+            method=fast,
+            prob=0.999,
+            threshold=1,
         ),
     }
     for model, peer in peers.items():
