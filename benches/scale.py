@@ -88,17 +88,17 @@ def executors(work: Path) -> None:
         return f"{time.perf_counter() - start:.1f}"
 
     cores = os.cpu_count() or 1
-    with Client(n_workers=cores, threads_per_worker=1, dashboard_address=None) as client:
-        rows = [
-            [
-                name,
-                seconds(job, 1),
-                seconds(job, cores),
-                seconds(job, cores, executor=client.get_executor()),
-            ]
-            for name, job in jobs.items()
-        ]
-    print_table(["Seconds", "One thread", f"{cores} threads", f"{cores} Dask workers"], rows)
+    rows = [[name, seconds(job, 1), seconds(job, cores)] for name, job in jobs.items()]
+    for tuned in (False, True):
+        if tuned:
+            os.environ["MALLOC_TRIM_THRESHOLD_"] = os.environ["MALLOC_MMAP_THRESHOLD_"] = str(2**25)
+        with Client(n_workers=cores, threads_per_worker=1, dashboard_address=None) as client:
+            for row, job in zip(rows, jobs.values(), strict=True):
+                row.append(seconds(job, cores, executor=client.get_executor()))
+    print_table(
+        ["Seconds", "One thread", f"{cores} threads", f"{cores} Dask workers", "With malloc set"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import tee
 from pathlib import Path
 
 import click
@@ -11,6 +10,7 @@ import numpy as np
 import waldvision
 from waldvision import tracking
 from waldvision.cli.common import PATH, quiet_option, threads_option
+from waldvision.data.images import Pixels
 from waldvision.data.video import frame_rate, read_video, writing_video
 from waldvision.detect.detections import Detections
 from waldvision.detect.export import Record, format_for, write_records
@@ -57,13 +57,18 @@ def track(
         raise ValueError(f"--draw {draw} is the input; choose another name")
     labels = np.arange(len(boxes)).astype(str)
 
+    pixels: Pixels
+
+    def frames() -> Iterator[Pixels]:
+        """Leaves each in ``pixels`` too. ``itertools.tee`` would hold on to dozens."""
+        nonlocal pixels
+        for frame in read_video(video):
+            yield (pixels := frame)
+
     def records() -> Iterator[Record]:
         with ExitStack() as stack, progress_bar(False if quiet else None, unit="frame") as bar:
             append = stack.enter_context(writing_video(draw, frame_rate(video))) if draw else None
-            frames, same = tee(read_video(video))
-            for index, (pixels, targets) in enumerate(
-                zip(frames, tracking.track(same, boxes), strict=True)
-            ):
+            for index, targets in enumerate(tracking.track(frames(), boxes)):
                 every = Detections(
                     np.array([one.box for one in targets]),
                     np.array([one.confidence for one in targets]),
