@@ -61,9 +61,9 @@ class Scanner:
         def scan(numbered: tuple[int, Pixels]) -> tuple[Record, Pixels]:
             frame, pixels = numbered
             record = self._detect(entry, pixels, frame)
-            return record, np.asarray(
-                waldvision.plot.draw_detections(pixels, record.found)
-            ) if append else pixels
+            if append:
+                pixels = np.asarray(waldvision.plot.draw_detections(pixels, record.found))
+            return record, pixels
 
         with ExitStack() as stack:
             append = entry.drawing and stack.enter_context(

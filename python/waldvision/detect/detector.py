@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -18,6 +19,7 @@ from waldvision.data.archive import Saved
 from waldvision.data.images import ImageLike, Pixels, as_pixels, read_image
 from waldvision.detect.detections import Detections
 from waldvision.detect.finder import Finder, several
+from waldvision.parallel.threads import ordered_map
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -155,7 +157,7 @@ class Detector(Saved, Finder):
         images = chain(first, later)
         # Files are decoded on Python's threads, which the user's classifier may not expect.
         if not (final or any(isinstance(image, np.ndarray) for image in first)):
-            return super().detect_batch(images, **options)
+            return list(ordered_map(partial(self.detect, **options), images))
         bgr = bool(options.pop("bgr", False))
         settings, results = _settings(**options), []
         while chunk := _read_chunk(images, bgr):

@@ -155,11 +155,11 @@ def train_localizer(
         for name, members in classes.items():
             examples, held = ([material.example(*view, members) for view in part] for part in parts)
             shape = material.choose_shape(examples, one_size)
-            if kernel == "intersection":
-                encoding = Encoding(examples, [(1, 1)], True, 0 if one_size else context)
-            else:
-                grids = material.default_levels(shape, one_size) if levels is None else levels
-                encoding = Encoding(examples, as_levels(grids), False, 0 if one_size else context)
+            grids = material.default_levels(shape, one_size) if levels is None else levels
+            dual = kernel == "intersection"
+            encoding = Encoding(
+                examples, as_levels(1 if dual else grids), dual, 0 if one_size else context
+            )
             trainer = (
                 Structured(encoding, shape, seed, executor)
                 if objective == "structured"
