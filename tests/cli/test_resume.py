@@ -143,10 +143,12 @@ def test_a_killed_run_can_be_resumed(run, reads):
 @pytest.mark.parametrize("form", ["jsonl", "coco"])
 def test_nothing_is_held_for_each_file(run, form):
     Image.new("L", (8, 8)).save("tiny.png")
+    # pathlib interns names, so Python would rebuild its 1 MB table of them in some runs.
+    names = [sys.intern(f"{index}.png") for index in range(2200)]
 
     def peak(folders):
-        for index in range(100 * folders):
-            path = Path(f"many{folders}/{index // 100}/{index}.png")
+        for index, name in enumerate(names[: 100 * folders]):
+            path = Path(f"many{folders}/{index // 100}/{name}")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.hardlink_to("tiny.png")
         tracemalloc.start()
